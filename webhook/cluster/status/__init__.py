@@ -1,0 +1,1 @@
+"""What `startgate status` finds out."""

@@ -1,0 +1,116 @@
+"""Sorts live pods into those that wait, those that were missed, and those that gave up."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cache
+from pathlib import PurePosixPath
+
+from pydantic import ValidationError
+
+from webhook import pki
+from webhook.cluster.api import Api, ApiError, Json, core
+from webhook.cluster.status import causes
+from webhook.cluster.status.install import Install
+from webhook.detect.decision import HOSTFILE, Wait
+from webhook.detect.kinds import identify
+from webhook.detect.pod import Pod
+from webhook.detect.waiters import WAITER_NAME, WAITS_FOR
+from webhook.inject.admit import admit
+from webhook.waiter.wait import GAVE_UP, hostfile_names
+
+
+@dataclass
+class Row:
+    """One pod. `seconds` is how long it has waited, or did."""
+
+    namespace: str
+    pod: str
+    job: str
+    master: str
+    seconds: int | None
+    cause: str
+
+
+def survey(api: Api, install: Install, namespace: str | None) -> dict[str, list[Row]]:
+    tables: dict[str, list[Row]] = {"waiting": [], "missed": [], "gaveUp": []}
+    finder, config, is_excluded = causes.Causes(api), install.config(), cache(install.excludes)
+    for raw in finder.listed("pods", namespace):
+        try:
+            pod = Pod.model_validate(raw)
+        except ValidationError:
+            continue
+        names = pod.metadata.annotations.get(WAITS_FOR, "")
+        row = Row(pod.metadata.namespace, pod.metadata.name, identify(pod).job, _shortened(names), None, "")
+        if not names:
+            wait = None if causes.has_ended(raw) else admit(pod, config).decision
+            if isinstance(wait, Wait) and not is_excluded(row.namespace):
+                row.master = _shortened(",".join(wait.names))
+                row.cause = "created while startgate was down or not installed"
+                tables["missed"].append(row)
+        elif table := _place(api, finder, raw, pod, row):
+            tables[table].append(row)
+    return tables
+
+
+def _place(api: Api, finder: causes.Causes, raw: Json, pod: Pod, row: Row) -> str:
+    """Fill in the row of a pod that has a waiter, and name its table if it belongs in one."""
+    # A template's containers have other names, and stand last.
+    names = [container.name for container in pod.spec.init_containers]
+    waiter = causes.container_states(raw).get(WAITER_NAME if WAITER_NAME in names else "".join(names[-1:]), {})
+    state = waiter.get("state", {})
+    ended = state.get("terminated") or ("running" not in state and waiter.get("lastState", {}).get("terminated"))
+    if ended and ended.get("message", "").startswith(GAVE_UP):
+        row.seconds = _seconds(ended["startedAt"], ended["finishedAt"])
+        outcome = "failed" if ended["exitCode"] else "let go"
+        row.cause = f"{outcome} at the deadline; now: {_cause(api, finder, raw, pod)}"
+        return "gaveUp"
+    if causes.has_ended(raw) or state.get("terminated", {}).get("exitCode") == 0:
+        return ""
+    row.seconds = _seconds(state.get("running", {}).get("startedAt") or raw["metadata"]["creationTimestamp"])
+    reason = causes.waiting_reason(waiter)
+    if reason in causes.PULL_FAILURES:
+        row.cause = f"the waiter's image can't be pulled ({waiter.get('image')})"
+    elif problem := causes.scheduling_problem(raw):
+        row.cause = f"this pod {problem}"
+    elif ended or reason.endswith("Error"):
+        row.cause = f"the waiter can't run: {ended.get('reason') if ended else reason}"
+    else:
+        row.cause = ("" if "running" in state else "the waiter has not started yet; ") + _cause(api, finder, raw, pod)
+    return "waiting"
+
+
+def _cause(api: Api, finder: causes.Causes, raw: Json, pod: Pod) -> str:
+    """That of the first name that is not there."""
+    names = pod.metadata.annotations[WAITS_FOR].split(",")
+    if is_hostfile := names == [HOSTFILE]:
+        names = _hostfile(api, pod)
+    if not names:
+        return "waiting for the hosts in its hostfile, which you may not read"
+    for name in names:
+        noun = name.partition(".")[0] if is_hostfile or len(names) > 1 else "master"
+        if (cause := finder.of(name, raw, noun)) != causes.RESOLVES:
+            return cause
+    return causes.RESOLVES
+
+
+def _hostfile(api: Api, pod: Pod) -> list[str]:
+    with suppress(ApiError, LookupError, ValueError, StopIteration):
+        waiter = next(each for each in pod.spec.init_containers if each.name == WAITER_NAME)
+        mount, path = waiter.volume_mounts[0], PurePosixPath(waiter.args[waiter.args.index("--hostfile") + 1])
+        file = str(mount.get("subPath", "") / path.relative_to(mount["mountPath"]))
+        source = next(volume["configMap"] for volume in pod.spec.volumes if volume["name"] == mount["name"])
+        key = next((item["key"] for item in source.get("items", []) if item["path"] == file), file)
+        config_map = api.call("GET", f"{core('configmaps', pod.metadata.namespace)}/{source['name']}")
+        return hostfile_names(config_map["data"][key], pod.hostname)
+    return []
+
+
+def _shortened(names: str) -> str:
+    first, *others = names.split(",")
+    return names if len(others) < 2 else f"{first} and {len(others)} more"
+
+
+def _seconds(start: str, end: str = "") -> int:
+    until = datetime.fromisoformat(end) if end else pki.now()
+    return max(0, round((until - datetime.fromisoformat(start)).total_seconds()))

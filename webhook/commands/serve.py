@@ -1,0 +1,97 @@
+"""`startgate serve`: joins a source of settings and a source of certificates to the server."""
+
+import atexit
+import shutil
+import signal
+import sys
+import tempfile
+import threading
+import time
+from argparse import Namespace
+from collections.abc import Callable
+from pathlib import Path
+
+from webhook.config.documents import InputError
+from webhook.config.live import LiveConfig
+from webhook.config.load import Config, from_path
+from webhook.inject.admit import DEFAULT_OWN_IMAGE
+from webhook.log import log_fault
+from webhook.server.app import create_app
+from webhook.server.certdir import CertificateFolder
+from webhook.server.https import serve
+from webhook.server.tls import ServingCertificate
+
+_FILE_POLL_SECONDS = 0.25
+
+
+def run(arguments: Namespace) -> int:
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # uvicorn raises it again once it has drained
+    config, certificate = LiveConfig(), ServingCertificate()
+    if arguments.config:
+        config.current = from_path(arguments.config)
+        _keep_calling(_reloader(config, arguments.config))
+    elif not arguments.namespace:
+        config.current = Config()
+    if arguments.cert_dir or not arguments.namespace:
+        certificate.refresh = CertificateFolder(arguments.cert_dir or _scratch(), arguments.host, certificate).refresh
+        _keep_calling(certificate.refresh)
+    if arguments.namespace:
+        _join_cluster(arguments, config, certificate)
+    app = create_app(config, certificate, arguments.image or DEFAULT_OWN_IMAGE)
+    serve(app, certificate, arguments.host, arguments.port, arguments.drain)
+    return 0
+
+
+def _scratch() -> Path:
+    folder = tempfile.mkdtemp(prefix="startgate-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)
+
+
+def _join_cluster(arguments: Namespace, config: LiveConfig, certificate: ServingCertificate) -> None:
+    from webhook.cluster.api import Api, ApiError
+    from webhook.cluster.configmap import follow_config_map
+    from webhook.cluster.rotation import Rotation
+
+    try:
+        api = Api.connect()
+    except ApiError as error:
+        raise InputError(f"--namespace needs a cluster: {error}") from None
+    if not arguments.config:
+        follow_config_map(api, arguments.namespace, config)
+    if not arguments.cert_dir:
+        Rotation(api, arguments.namespace, arguments.ca_lifetime, arguments.leaf_lifetime, certificate).start()
+
+
+def _reloader(config: LiveConfig, path: Path) -> Callable[[], None]:
+    """Editors empty a file before they write it, so a change counts once it has been seen twice."""
+    seen = loaded = None
+
+    def reload() -> None:
+        nonlocal seen, loaded
+        before, seen = seen, _fingerprint(path)
+        if seen == before and seen != loaded:
+            loaded = seen
+            config.reload(lambda: from_path(path))
+
+    return reload
+
+
+def _fingerprint(path: Path) -> list[tuple[int, ...]]:
+    try:
+        stats = [file.stat() for file in (sorted(path.glob("*.y*ml")) if path.is_dir() else [path])]
+    except OSError:
+        return []
+    return [(stat.st_ino, stat.st_ctime_ns, stat.st_size) for stat in stats]
+
+
+def _keep_calling(step: Callable[[], None]) -> None:
+    def loop() -> None:
+        while True:
+            time.sleep(_FILE_POLL_SECONDS)
+            try:
+                step()
+            except Exception as fault:  # noqa: BLE001 - the next turn may go better
+                log_fault("reload-fault", fault)
+
+    threading.Thread(target=loop, daemon=True).start()

@@ -1,0 +1,1 @@
+"""Pod to decision, with no I/O. Start at `decide.py`."""

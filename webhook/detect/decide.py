@@ -1,0 +1,133 @@
+"""Should this pod wait, and for what? When unsure, it should not."""
+
+from webhook.config.load import Config
+from webhook.config.settings import Rule
+from webhook.detect.decision import Decision, Reason, Skip, Target, Wait
+from webhook.detect.dial import Dial, Role
+from webhook.detect.env import UNKNOWN, TooLarge
+from webhook.detect.launch import Launch, read_launches
+from webhook.detect.mpi import launcher_wait
+from webhook.detect.obstacles import obstacle
+from webhook.detect.pod import Container, Pod
+from webhook.detect.shell.words import Unreadable
+from webhook.detect.waiters import existing_waiter
+from webhook.detect.workload import Workload
+
+INJECT = "startgate/inject"
+MASTER = "startgate/master"
+
+
+def decide(workload: Workload, config: Config) -> Decision:
+    pod = workload.pod
+    switches = [each[INJECT] for each in (pod.metadata.annotations, pod.metadata.labels) if INJECT in each]
+    if any(switch.strip().lower() != "true" for switch in switches):
+        return Skip(Reason.OPTED_OUT)
+    stock = existing_waiter(pod, config)
+    if isinstance(stock, Reason):
+        return Skip(stock)
+
+    decision, container = _detect(workload, config, opted_in=bool(switches))
+    if MASTER in pod.metadata.annotations:
+        decision = _requested(workload, decision, container)
+    if stock and not workload.owns(stock[1].name) and not workload.excuse():
+        decision = _replacing(*stock, decision, container)
+    if isinstance(decision, Skip):
+        return decision
+    if reason := obstacle(pod):
+        return Skip(reason, decision.source)
+    return _without_aliased(pod, decision) if pod.spec.host_aliases else decision
+
+
+def _detect(workload: Workload, config: Config, *, opted_in: bool) -> tuple[Decision, Container]:
+    """The decision from what the pod runs, and its training container."""
+    try:
+        launches = read_launches(workload, opted_in=opted_in)
+    except (TooLarge, Unreadable) as error:
+        reason = Reason.TOO_LARGE if isinstance(error, TooLarge) else Reason.UNREADABLE
+        return Skip(workload.excuse() or reason), workload.pod.spec.containers[0]
+    return _judge(workload, launches, config), launches[0].container
+
+
+def _judge(workload: Workload, launches: list[Launch], config: Config) -> Decision:
+    if reason := workload.excuse():
+        return Skip(reason)
+    for rule in config.settings.rules:
+        if rule.selector.matches(workload.labels):
+            return _by_rule(workload, launches, rule)
+    decision = _by_dials(workload, launches)
+    # Others may be waiting for a pod that is the master, so it cannot also wait for them.
+    is_master = isinstance(decision, Skip) and decision.reason is Reason.MASTER
+    if workload.may_launch_mpi and (workload.workers_never_wait or not is_master):
+        for launch in launches:
+            if mpi_decision := launcher_wait(workload, launch):
+                return mpi_decision
+    return decision
+
+
+def _by_dials(workload: Workload, launches: list[Launch]) -> Decision:
+    main = launches[0]
+    if main.runs_sshd and workload.is_training and not main.has_launcher:
+        return Skip(Reason.MPI_WORKER)
+    # Operators put their variables into every container, so a launcher in plain sight outranks them.
+    dials = [dial for launch in launches if launch.has_launcher == main.has_launcher for dial in launch.dials]
+    if not dials:
+        return Skip(Reason.NOT_TRAINING)
+    source, targets = dials[0].source, [dial.target() for dial in dials]
+    names = {target.name if isinstance(target, Target) else target for target in targets}
+    if any(isinstance(name, str) and workload.owns(name) for name in names):
+        return Skip(Reason.MASTER, source)
+    if len(names) > 1:
+        return Skip(Reason.AMBIGUOUS)
+    if isinstance(targets[0], Reason):
+        may_be_hidden = not dials[0].address and targets[0] is Reason.LOCAL_ADDRESS and main.container.env_from
+        return Skip(Reason.UNKNOWABLE if may_be_hidden else targets[0], source)
+    role = dials[0].role if all(dial.role is dials[0].role for dial in dials) else Role.UNSURE
+    if reason := workload.objection(targets[0].name, role, has_launcher=main.has_launcher):
+        return Skip(reason, source)
+    return Wait((targets[0],), source, main.container)
+
+
+def _by_rule(workload: Workload, launches: list[Launch], rule: Rule) -> Decision:
+    source = f"env {rule.address_env}, by a rule"
+    launch = next((launch for launch in launches if rule.address_env in launch.env), launches[0])
+    target = Dial(launch.env.get(rule.address_env, UNKNOWN), source).target()
+    if rule.owner_labels.items() <= workload.labels.items():
+        return Skip(Reason.MASTER, source)
+    if isinstance(target, Reason):
+        return Skip(target, source)
+    return Skip(Reason.MASTER, source) if workload.owns(target.name) else Wait((target,), source, launch.container)
+
+
+def _requested(workload: Workload, detected: Decision, container: Container) -> Decision:
+    """The annotation sits on a pod template, so it reaches the master too."""
+    pod, source = workload.pod, f"annotation {MASTER}"
+    target = Dial(pod.metadata.annotations[MASTER], source).target()
+    if isinstance(target, Reason):
+        return Skip(target, source)
+    if workload.owns(target.name):
+        return Skip(Reason.MASTER, source)
+    if target.name.rstrip(".").split(".")[1:2] in ([], [pod.metadata.namespace], [pod.spec.subdomain]):
+        # The name may belong to this job.
+        is_awaited = isinstance(detected, Skip) and detected.reason in (Reason.MASTER, Reason.MPI_WORKER)
+        if is_awaited or (workload.is_first and not workload.names_a_pod(target.name)):
+            return Skip(Reason.MIGHT_OWN, source)
+        if (workload.distance_to_peer(target.name) or 0) > 0:
+            return Skip(Reason.MIGHT_DEADLOCK, source)
+    return Wait((target,), source, container)
+
+
+def _replacing(stock: Container, awaited: Target, decision: Decision, container: Container) -> Wait:
+    """The stock waiter's name stays in the list, and first: the job may rely on it without saying so."""
+    if isinstance(decision, Skip):
+        return Wait((awaited,), stock.name, container, replaces=stock)
+    if awaited.name not in decision.names:
+        decision.targets = (awaited, *decision.targets)
+        decision.source = f"{stock.name} and {decision.source}"
+    decision.replaces = stock
+    return decision
+
+
+def _without_aliased(pod: Pod, wait: Wait) -> Decision:
+    aliased = {name.lower() for alias in pod.spec.host_aliases for name in alias.get("hostnames", ())}
+    wait.targets = tuple(target for target in wait.targets if target.name not in aliased)
+    return wait if wait.names else Skip(Reason.LOCAL_ADDRESS, wait.source)

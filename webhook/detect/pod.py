@@ -1,0 +1,152 @@
+"""The fields of a Pod that startgate reads. Patches never come from these models, so the rest survives."""
+
+from typing import Annotated, Any, NotRequired, TypeVar
+
+from pydantic import BaseModel, ConfigDict, FailFast, Field
+from pydantic.alias_generators import to_camel
+from typing_extensions import TypedDict
+
+T = TypeVar("T")
+Many = Annotated[tuple[T, ...], FailFast()]
+
+
+class _Part(BaseModel):
+    # People type `value: 29500` and `cpu: 0.5` in the files that `explain` reads.
+    model_config = ConfigDict(alias_generator=to_camel, coerce_numbers_to_str=True)
+
+
+class FieldRef(TypedDict):
+    """A reference to a field of the pod itself."""
+
+    fieldPath: str
+
+
+class ValueFrom(TypedDict):
+    """Of the sources of a value, only the pod's own fields are known at admission."""
+
+    fieldRef: NotRequired[FieldRef]
+
+
+class EnvVar(TypedDict):
+    """A dict rather than a model, as are the other small and numerous parts: those are built faster."""
+
+    name: str
+    value: NotRequired[str]
+    valueFrom: NotRequired[ValueFrom]
+
+
+class VolumeMount(TypedDict):
+    """Where a volume appears in a container."""
+
+    name: str
+    mountPath: str
+    subPath: NotRequired[str]
+    subPathExpr: NotRequired[str]
+
+
+class Volume(TypedDict):
+    """A volume, with its source if that is a ConfigMap."""
+
+    name: str
+    configMap: NotRequired[dict[str, Any]]
+
+
+class Owner(TypedDict):
+    """An entry of `ownerReferences`."""
+
+    kind: str
+    name: str
+
+
+class Resources(TypedDict, total=False):
+    """Quantities by resource name."""
+
+    requests: dict[str, str]
+    limits: dict[str, str]
+
+
+class SecurityContext(TypedDict, total=False):
+    """The fields that a waiter copies, from a pod or a container."""
+
+    runAsUser: int
+    runAsGroup: int
+    runAsNonRoot: bool
+    seccompProfile: dict[str, str]
+
+
+class HostAlias(TypedDict, total=False):
+    """An entry of `hostAliases`."""
+
+    hostnames: Many[str]
+
+
+class DnsConfig(TypedDict, total=False):
+    """A pod's own resolver settings."""
+
+    searches: Many[str]
+
+
+class Container(_Part):
+    """A container or init container."""
+
+    name: str
+    image: str = ""
+    image_pull_policy: str = ""
+    command: Many[str] = ()
+    args: Many[str] = ()
+    env: Many[EnvVar] = ()
+    env_from: Many[dict[str, Any]] = ()
+    resources: Resources | None = None
+    security_context: SecurityContext | None = None
+    volume_mounts: Many[VolumeMount] = ()
+    restart_policy: str = ""
+
+    @property
+    def has_device(self) -> bool:
+        """Whether it asks for a GPU or another extended resource, whose names have a domain."""
+        return any("/" in name for name in (self.resources or {}).get("limits", ()))
+
+
+class Metadata(_Part):
+    """A Job's pods have no name yet at admission."""
+
+    name: str = ""
+    generate_name: str = ""
+    namespace: str = ""
+    labels: dict[str, str] = Field(default_factory=dict)
+    annotations: dict[str, str] = Field(default_factory=dict)
+    owner_references: Many[Owner] = ()
+
+
+class Spec(_Part):
+    """A pod's `spec`."""
+
+    containers: Many[Container] = Field(min_length=1, max_length=1000)
+    init_containers: Many[Container] = Field(default=(), max_length=1000)
+    volumes: Many[Volume] = ()
+    hostname: str = ""
+    subdomain: str = ""
+    host_network: bool = False
+    host_aliases: Many[HostAlias] = ()
+    dns_policy: str = "ClusterFirst"
+    dns_config: DnsConfig | None = None
+    security_context: SecurityContext | None = None
+    image_pull_secrets: Many[dict[str, str]] = ()
+    os: dict[str, str] | None = None
+    node_selector: dict[str, str] | None = None
+    affinity: dict[str, Any] | None = None
+
+
+class Pod(_Part):
+    """A pod, as far as startgate cares."""
+
+    metadata: Metadata
+    spec: Spec
+
+    @property
+    def hostname(self) -> str:
+        return self.spec.hostname or self.metadata.name
+
+    @property
+    def display_name(self) -> str:
+        return self.metadata.name or self.spec.hostname or self.metadata.generate_name

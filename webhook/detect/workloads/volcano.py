@@ -1,0 +1,35 @@
+"""Volcano Jobs, with the pytorch, tensorflow or mpi plugin."""
+
+from webhook.detect.decision import Reason
+from webhook.detect.dial import Role
+from webhook.detect.pod import Pod
+from webhook.detect.workload import Workload
+
+
+class VolcanoJob(Workload):
+    """Pods are `<job>-<task>-<index>.<job>`, and tasks have any names."""
+
+    kind = "VolcanoJob"
+    is_training = True
+
+    @classmethod
+    def claims(cls, pod: Pod) -> bool:
+        return "volcano.sh/job-name" in pod.metadata.labels
+
+    @property
+    def job(self) -> str:
+        return self.labels["volcano.sh/job-name"]
+
+    @property
+    def is_first(self) -> bool:
+        return self.pod.metadata.name.endswith("-0")
+
+    @property
+    def may_launch_mpi(self) -> bool:
+        return True  # the plugin gives MPI_HOST to the launcher alone
+
+    def objection(self, name: str, role: Role, *, has_launcher: bool) -> Reason | None:
+        """MASTER_ADDR also reaches tasks that the master depends on. Those are given no rank."""
+        takes_part = has_launcher or role is Role.CLIENT or self.distance_to_peer(name) is not None
+        reason = super().objection(name, role, has_launcher=has_launcher)
+        return reason or (None if takes_part else Reason.MIGHT_DEADLOCK)

@@ -1,0 +1,1 @@
+"""Decision to JSON Patch, with no I/O. Start at `admit.py`."""

@@ -1,0 +1,56 @@
+"""JSON Patch operations. An `add` fails, and so refuses the pod, when its parent is missing."""
+
+from typing import Any
+
+from webhook.detect.decision import Wait
+from webhook.detect.mesh import waiter_position
+from webhook.detect.pod import Pod
+from webhook.detect.waiters import WAITS_FOR
+
+Patch = list[dict[str, Any]]
+
+_MAX_ANNOTATION_BYTES = 256 * 2**10  # the API server's limit, for all of a pod's together
+
+
+def fits(pod: Pod, wait: Wait, containers: list[dict[str, Any]]) -> bool:
+    """Whether the API server will take the pod with these containers, and the annotation, added."""
+    taken = {each.name for each in pod.spec.init_containers + pod.spec.containers if each is not wait.replaces}
+    volumes = {volume["name"] for volume in pod.spec.volumes}
+    annotations = {**pod.metadata.annotations, WAITS_FOR: ",".join(wait.names)}
+    return len("".join([*annotations, *annotations.values()]).encode()) <= _MAX_ANNOTATION_BYTES and all(
+        container["name"] not in taken
+        and volumes.issuperset(mount["name"] for mount in container.get("volumeMounts", ()))
+        for container in containers
+    )
+
+
+def build_patch(pod: Pod, wait: Wait, containers: list[dict[str, Any]], pull_secrets: list[str]) -> Patch:
+    patch: Patch = []
+    staying = []
+    for index, container in enumerate(pod.spec.init_containers):
+        if container is wait.replaces:
+            patch.append({"op": "remove", "path": f"/spec/initContainers/{index}"})
+        else:
+            staying.append(container)
+    patch += _insert(
+        "/spec/initContainers", containers, waiter_position(staying), exists=bool(pod.spec.init_containers)
+    )
+
+    present = pod.spec.image_pull_secrets
+    if missing := [{"name": name} for name in dict.fromkeys(pull_secrets) if {"name": name} not in present]:
+        patch += _insert("/spec/imagePullSecrets", missing, len(present), exists=bool(present))
+
+    names = ",".join(wait.names)
+    if pod.metadata.annotations:
+        return [*patch, _add("/metadata/annotations/" + WAITS_FOR.replace("/", "~1"), names)]
+    return [*patch, _add("/metadata/annotations", {WAITS_FOR: names})]
+
+
+def _insert(path: str, items: list[dict[str, Any]], position: int, *, exists: bool) -> Patch:
+    if not exists:
+        return [_add(path, items)]
+    return [_add(f"{path}/{index}", item) for index, item in enumerate(items, start=position)]
+
+
+def _add(path: str, value: object) -> dict[str, Any]:
+    return {"op": "add", "path": path, "value": value}

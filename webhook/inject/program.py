@@ -1,0 +1,37 @@
+"""The waiter's two sources, trimmed to be carried in a pod spec. Worked out once, at import."""
+
+import ast
+import re
+from importlib.resources import files
+
+
+class _Trimmer(ast.NodeTransformer):
+    """Drops docstrings and annotations. Without the latter, old Pythons need no `__future__` import."""
+
+    def visit_Expr(self, node: ast.Expr) -> ast.AST | None:
+        return None if isinstance(node.value, ast.Constant) else node
+
+    def visit_ImportFrom(self, node: ast.ImportFrom) -> ast.AST | None:
+        return None if node.module == "__future__" else node
+
+    def visit_arg(self, node: ast.arg) -> ast.AST:
+        return ast.arg(node.arg)
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
+        node.returns = None
+        return self.generic_visit(node)
+
+
+def _read(name: str) -> str:
+    return files("webhook.waiter").joinpath(name).read_text(encoding="utf-8")
+
+
+def _lines(source: str) -> list[str]:
+    return [line for line in source.splitlines() if line.strip() and not line.lstrip().startswith("#")]
+
+
+PYTHON_SOURCE = "\n".join(
+    re.sub(r"^( {4})+", lambda indent: " " * (len(indent[0]) // 4), line)
+    for line in _lines(ast.unparse(_Trimmer().visit(ast.parse(_read("wait.py")))))
+)
+ENTRY_SCRIPT = "\n".join(line.lstrip() for line in _lines(_read("entry.sh")))

@@ -1,0 +1,72 @@
+"""AdmissionReview: the request's models, and the one function that writes answers."""
+
+from binascii import b2a_base64
+from typing import Any
+
+from pydantic import BaseModel, Field, ValidationError
+from pydantic_core import from_json, to_json
+
+from webhook.config.documents import without_nulls
+from webhook.detect.pod import Pod
+from webhook.inject.patch import Patch
+from webhook.server.body import Refusal
+
+
+class Request(BaseModel):
+    """What every request has."""
+
+    uid: str = Field(min_length=1, max_length=256)
+    operation: str = "CREATE"
+    namespace: str = ""
+    sub_resource: str = Field(default="", alias="subResource")
+    kind: dict[str, str] = Field(default_factory=dict)
+    dry_run: bool | None = Field(default=False, alias="dryRun")
+
+
+class PodRequest(Request):
+    """A request to `/mutate`. Its pod is None if that could not be read."""
+
+    object: Pod | None = None
+
+
+class PodReview(BaseModel):
+    """The body of a request to `/mutate`."""
+
+    request: PodRequest
+
+
+def read_pod_request(body: bytes) -> PodRequest:
+    try:
+        return PodReview.model_validate_json(body).request
+    except ValidationError:
+        request = read_request(body)  # the slow way, for what an API server never sends
+    for attempt in (request, request | {"object": None}):
+        try:
+            return PodRequest.model_validate(attempt)
+        except ValidationError:
+            continue
+    return PodRequest(uid=request["uid"])
+
+
+def read_request(body: bytes) -> dict[str, Any]:
+    """The request as plain JSON without nulls. It has a uid, without which there can be no answer."""
+    try:
+        review = from_json(body)
+    except ValueError as error:
+        raise Refusal(400, f"the body is not JSON, or is nested too deep: {error}") from None
+    match review:
+        case {"request": {"uid": str(uid)} as request} if 0 < len(uid) <= 256:
+            return dict(without_nulls(request))
+    raise Refusal(400, "the body is not an AdmissionReview with a request.uid")
+
+
+def answer(uid: str, *, patch: Patch | None = None, warnings: list[str] | None = None, denial: str = "") -> bytes:
+    response: dict[str, Any] = {"uid": uid, "allowed": not denial}
+    if denial:
+        response["status"] = {"code": 422, "message": denial}
+    if patch:
+        response["patchType"] = "JSONPatch"
+        response["patch"] = b2a_base64(to_json(patch), newline=False)
+    if warnings:
+        response["warnings"] = [f"startgate: {warning}" for warning in warnings]
+    return to_json({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response})

@@ -1,0 +1,56 @@
+"""The serving certificate, which can be replaced between two handshakes."""
+
+import os
+import ssl
+import tempfile
+import time
+from collections.abc import Callable
+
+from cryptography import x509
+
+from webhook.log import log
+
+
+class ServingCertificate:
+    """uvicorn asks for one TLS context, once. That one hands each connection to the context of the moment."""
+
+    def __init__(self) -> None:
+        self.expiry = 0.0
+        self.is_trusted = True  # by the API server, as far as is known
+        self.refresh: Callable[[], None] = lambda: None  # a last look for a newer one, before a handshake
+        self.front = self._current = _new_context()
+        self.front.sni_callback = self._choose
+
+    @property
+    def problem(self) -> str:
+        if self.expiry < time.time():
+            return "the certificate has expired" if self.expiry else "no certificate yet"
+        return "" if self.is_trusted else "the CA is not in the webhook's caBundle yet"
+
+    def install(self, certificate_pem: bytes, key_pem: bytes) -> None:
+        """Raises ValueError or SSLError, and changes nothing, unless the two make a whole pair."""
+        context = _new_context()
+        leaf = x509.load_pem_x509_certificates(certificate_pem)[0]
+        # OpenSSL wants a path. On Linux, where there may be no writable disk, the file lives in memory.
+        with (
+            os.fdopen(os.memfd_create("pair"), "wb")
+            if hasattr(os, "memfd_create")
+            else tempfile.TemporaryFile() as file
+        ):
+            file.write(key_pem + b"\n" + certificate_pem)
+            file.seek(0)
+            context.load_cert_chain(f"/dev/fd/{file.fileno()}", password="")
+        self._current, self.expiry = context, leaf.not_valid_after_utc.timestamp()
+        log("certificate-loaded", expires=leaf.not_valid_after_utc)
+
+    def _choose(self, connection: ssl.SSLSocket | ssl.SSLObject, _name: str | None, _front: ssl.SSLContext) -> None:
+        self.refresh()
+        connection.context = self._current
+
+
+def _new_context() -> ssl.SSLContext:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    # The API server resumes no sessions, and a resumed one would keep an old certificate.
+    context.options |= ssl.OP_NO_TICKET
+    context.num_tickets = 0
+    return context
