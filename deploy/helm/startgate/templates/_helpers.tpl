@@ -1,0 +1,62 @@
+{{- define "startgate.selector" -}}
+app.kubernetes.io/name: startgate
+{{- end }}
+
+{{- define "startgate.labels" -}}
+{{ include "startgate.selector" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+{{- end }}
+
+{{- /* The metadata of a namespaced object named startgate. */}}
+{{- define "startgate.metadata" -}}
+name: startgate
+namespace: {{ .Release.Namespace | quote }}
+labels: {{- include "startgate.labels" . | nindent 2 }}
+{{- end }}
+
+{{- define "startgate.image" -}}
+{{- with .Values.image -}}
+{{ .repository }}{{ if .digest }}@{{ .digest }}{{ else }}:{{ .tag | default $.Chart.AppVersion }}{{ end }}
+{{- end }}
+{{- end }}
+
+{{- /* The Secret to mount; none when startgate keeps its own CA. */}}
+{{- define "startgate.tlsSecret" -}}
+{{- with .Values.certificates -}}
+{{- if eq .mode "cert-manager" }}startgate-tls
+{{- else if eq .mode "secret" }}{{ required "certificates.mode=secret needs certificates.secretName" .secretName }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{- /* No UID: the image has one, and OpenShift assigns its own. */}}
+{{- define "startgate.securityContext" -}}
+runAsNonRoot: true
+readOnlyRootFilesystem: true
+allowPrivilegeEscalation: false
+capabilities: {drop: [ALL]}
+seccompProfile: {type: RuntimeDefault}
+{{- end }}
+
+{{- define "startgate.webhookMetadata" -}}
+name: startgate
+labels: {{- include "startgate.labels" . | nindent 2 }}
+{{- if eq .Values.certificates.mode "cert-manager" }}
+annotations:
+  cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/startgate
+{{- end }}
+{{- end }}
+
+{{- /* Takes (list $ PATH). Where startgate or cert-manager writes the caBundle, the chart leaves it out. */}}
+{{- define "startgate.webhookCall" -}}
+{{- $ := first . -}}
+admissionReviewVersions: [v1]
+sideEffects: None
+failurePolicy: Ignore
+timeoutSeconds: {{ $.Values.webhook.timeoutSeconds }}
+clientConfig:
+  service: {name: startgate, namespace: {{ $.Release.Namespace | quote }}, path: {{ last . }}}
+  {{- if eq $.Values.certificates.mode "secret" }}
+  caBundle: {{ required "certificates.mode=secret needs certificates.caBundle" $.Values.certificates.caBundle | b64enc }}
+  {{- end }}
+{{- end }}

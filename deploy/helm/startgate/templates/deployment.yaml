@@ -1,0 +1,84 @@
+{{- if and .Values.hostNetwork (eq (int .Values.port) 10250) }}
+{{- fail "with hostNetwork the kubelet holds port 10250: set port to another, such as 10260" }}
+{{- end }}
+{{- $tlsSecret := include "startgate.tlsSecret" . -}}
+apiVersion: apps/v1
+kind: Deployment
+metadata: {{- include "startgate.metadata" . | nindent 2 }}
+spec:
+  replicas: {{ .Values.replicas }}
+  selector:
+    matchLabels: {{- include "startgate.selector" . | nindent 6 }}
+  strategy:
+    {{- /* On the host's network a new replica may need the port of an old one. */}}
+    rollingUpdate: {maxSurge: 1, maxUnavailable: {{ ternary 1 0 .Values.hostNetwork }}}
+  # Lets every node route to a new replica before an old one goes.
+  minReadySeconds: 2
+  template:
+    metadata:
+      labels:
+        {{- include "startgate.labels" . | nindent 8 }}
+        {{- with .Values.podLabels }}{{ toYaml . | nindent 8 }}{{ end }}
+      {{- with .Values.podAnnotations }}
+      annotations: {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      serviceAccountName: startgate
+      enableServiceLinks: false
+      {{- if .Values.hostNetwork }}
+      hostNetwork: true
+      {{- end }}
+      {{- range $key := list "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" }}
+      {{- with get $.Values $key }}{{ dict $key . | toYaml | nindent 6 }}{{ end }}
+      {{- end }}
+      {{- if not .Values.topologySpreadConstraints }}
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels: {{- include "startgate.selector" . | nindent 14 }}
+      {{- end }}
+      containers:
+        - name: startgate
+          image: {{ include "startgate.image" . | quote }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args:
+            - serve
+            - --host=
+            - --port={{ .Values.port }}
+            - --namespace={{ .Release.Namespace }}
+            - {{ print "--image=" (include "startgate.image" .) | quote }}
+            # Covers the removal from the Service's endpoints, and moves pooled connections away.
+            - --drain=6s
+            {{- if $tlsSecret }}
+            - --cert-dir=/tls
+            {{- else }}
+            - --ca-lifetime={{ .Values.certificates.caLifetime }}
+            - --leaf-lifetime={{ .Values.certificates.leafLifetime }}
+            {{- end }}
+          ports:
+            - {name: https, containerPort: {{ .Values.port }}}
+          # There is no certificate until the API server has answered once, so this one only opens a connection.
+          startupProbe:
+            tcpSocket: {port: https}
+            periodSeconds: 1
+            failureThreshold: 120
+          readinessProbe:
+            httpGet: {path: /readyz, port: https, scheme: HTTPS}
+            periodSeconds: 2
+            timeoutSeconds: 3
+          livenessProbe:
+            httpGet: {path: /healthz, port: https, scheme: HTTPS}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          resources: {{- toYaml .Values.resources | nindent 12 }}
+          securityContext: {{- include "startgate.securityContext" . | nindent 12 }}
+          {{- if $tlsSecret }}
+          volumeMounts:
+            - {name: tls, mountPath: /tls, readOnly: true}
+      volumes:
+        - name: tls
+          secret: {secretName: {{ quote $tlsSecret }}}
+          {{- end }}

@@ -1,0 +1,30 @@
+{{- with .Values.metrics.serviceMonitor }}
+{{- if .enabled }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: ServiceMonitor
+metadata:
+  {{- include "startgate.metadata" $ | nindent 2 }}
+    {{- with .labels }}{{ toYaml . | nindent 4 }}{{ end }}
+spec:
+  selector:
+    matchLabels: {{- include "startgate.selector" $ | nindent 6 }}
+  endpoints:
+    - port: https
+      scheme: https
+      interval: {{ .interval }}
+      # The scrape sends no credentials, and matters most when the certificate is wrong.
+      tlsConfig: {insecureSkipVerify: true}
+{{- end }}
+{{- end }}
+{{- with .Values.metrics.prometheusRule }}
+{{- if .enabled }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  {{- include "startgate.metadata" $ | nindent 2 }}
+    {{- with .labels }}{{ toYaml . | nindent 4 }}{{ end }}
+spec: {{- $.Files.Get "files/alerts.yaml" | nindent 2 }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,71 @@
+image:
+  # No image is published yet: build and push one, as `make deploy` does.
+  # Workers may run their waiter in it, so every namespace must be able to pull it.
+  repository: startgate
+  tag: "" # the chart's appVersion
+  digest: "" # sha256:...; used in place of the tag
+  pullPolicy: IfNotPresent
+# For startgate's own pods, as in `- name: regcred`. Those for workers are config.imagePullSecrets.
+imagePullSecrets: []
+
+# The settings of docs/configuration.md, and the text of an initContainer.yaml.
+# While both are empty the ConfigMap belongs to kubectl, and edits survive `helm upgrade`. Otherwise it is Helm's.
+config: {}
+initContainerTemplate: ""
+
+replicas: 2
+# From docs/performance.md. No CPU limit: throttling in a burst would make the API server give up on workers.
+resources:
+  requests: {cpu: 100m, memory: 128Mi}
+  limits: {memory: 256Mi}
+
+# A private GKE control plane reaches nodes only on 443 and 10250.
+port: 10250
+# For a control plane that cannot reach pod addresses. The kubelet holds 10250 there, so set another port.
+hostNetwork: false
+
+priorityClassName: ""
+nodeSelector: {kubernetes.io/os: linux}
+tolerations: []
+affinity: {}
+topologySpreadConstraints: [] # by default, spread over nodes where possible
+podAnnotations: {}
+podLabels: {}
+podDisruptionBudget:
+  enabled: true
+  maxUnavailable: 1
+
+webhook:
+  # While startgate hangs, each pod's creation takes this much longer.
+  timeoutSeconds: 5
+  # Besides startgate's own.
+  excludedNamespaces: [kube-system, kube-public, kube-node-lease]
+  # True serves only the namespaces labelled startgate/inject=true.
+  namespacesOptIn: false
+
+certificates: # see certs/README.md
+  mode: self-managed # or cert-manager, or secret
+  caLifetime: 365d
+  leafLifetime: 7d
+  issuerRef: {} # for cert-manager; by default the chart makes a CA issuer
+  secretName: "" # for secret: a kubernetes.io/tls Secret
+  caBundle: "" # for secret: the PEM of the CA that signed it
+
+networkPolicy:
+  enabled: false
+  # Who may call, as NetworkPolicy peers. Empty allows any source: API servers have no address that a chart can know.
+  from: []
+  apiServerPorts: [443, 6443]
+
+metrics: # both need the Prometheus Operator
+  serviceMonitor:
+    enabled: false
+    interval: 30s
+    labels: {}
+  prometheusRule:
+    enabled: false
+    labels: {}
+
+test:
+  # `helm test` runs a worker here. It must be a namespace that startgate serves.
+  namespace: default
