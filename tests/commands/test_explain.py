@@ -1,0 +1,65 @@
+import json
+
+import pytest
+import yaml
+
+from tests.support import CASES, ROOT, job_pod, startgate
+
+LINE = "job-1: waits for job-0.peers, read from torchrun --master-addr\n"
+POD = yaml.safe_dump(job_pod(resources={"limits": {"cpu": "0.5"}}, env={"PORT": "1"}))
+
+
+@pytest.mark.parametrize(
+    ("text", "pods"),
+    [
+        (json.dumps(job_pod(), indent="\t"), 1),
+        (json.dumps({"kind": "List", "items": [job_pod(), job_pod()]}), 2),
+        (f"---\n{POD}---\nkind: Service\n---\n---\n{POD}", 2),
+    ],
+    ids=["json", "list", "documents"],
+)
+def test_one_line_for_each_pod(text, pods):
+    assert startgate("explain", "-", stdin=text).stdout == LINE * pods
+
+
+def test_a_pod_as_people_type_it_gives_the_same_result(tmp_path):
+    typed = "\ufeff# mine\n---\n" + POD.replace("'0.5'", "0.5").replace("value: '1'", "value: 1")
+    (tmp_path / "pod.yaml").write_bytes((typed + "  initContainers:\n").replace("\n", "\r\n").encode())
+    clean = startgate("explain", "-o", "yaml", "-", stdin=POD).stdout
+    assert "await-master" in clean
+    assert startgate("explain", "-o", "yaml", tmp_path / "pod.yaml").stdout == clean
+
+
+def test_an_unquoted_opt_out():
+    text = POD.replace("  annotations:\n", "  annotations:\n    startgate/inject: False\n")
+    assert "left alone (opted-out)" in startgate("explain", "-", stdin=text).stdout
+
+
+def test_settings_are_followed():
+    printed = startgate("explain", "-", "-o", "yaml", "--config", ROOT / "examples/config/air-gapped.yaml", stdin=POD)
+    assert yaml.safe_load(printed.stdout)["spec"]["imagePullSecrets"] == [{"name": "mirror-credentials"}]
+
+
+def test_a_job_says_how_to_get_its_pods():
+    result = startgate("explain", *(CASES / case / "job.yaml" for case in ("pytorchjob", "volcano-mpi", "statefulset")))
+    assert result.returncode == 1
+    for selector in ("training.kubeflow.org/job-name=resnet", "volcano.sh/job-name=ring", "app=whisper"):
+        assert f"kubectl get pods -n ml-team -l {selector} -o yaml | startgate explain -" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "holds no Pod"),
+        ("hello", "not a Kubernetes object"),
+        ("kind: Pod\nspec: {containers: [{image: a}]}", "spec.containers[0].name: is required"),
+        (POD + "spec: {}", "'spec' is given twice"),
+    ],
+    ids=["empty", "text", "invalid", "twice"],
+)
+def test_a_bad_file_is_named_and_the_others_are_still_explained(text, message):
+    result = startgate("explain", "-", CASES / "indexed-job/ddp-1.json", stdin=text)
+    assert result.returncode == 1
+    assert result.stderr.startswith("-: ")
+    assert message in result.stderr
+    assert result.stdout.startswith("ddp-1: waits for")

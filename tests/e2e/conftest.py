@@ -1,0 +1,28 @@
+import pytest
+
+from tests.e2e import kube
+from tests.support import eventually, job_pod, waiter_of
+
+
+@pytest.fixture(scope="module")
+def installed():
+    kube.install()
+
+
+@pytest.fixture
+def namespace(installed):  # noqa: ARG001
+    name = kube.new_namespace()
+    yield name
+    kube.kubectl("-n", name, "delete", "jobs,statefulsets,deployments,pods", "--all", "--wait=false")
+
+
+@pytest.fixture
+def configure(installed):  # noqa: ARG001
+    """Edits the ConfigMap, and returns once the replicas give the expected image."""
+
+    def edit(text, image):
+        kube.set_config(text)
+        eventually(lambda: all(waiter_of(kube.dry_run("default", job_pod()))["image"] == image for _ in range(10)))
+
+    yield edit
+    edit(None, "trainer:1")

@@ -1,0 +1,45 @@
+"""Every recorded pod, through `/mutate` over TLS and through `explain`."""
+
+import json
+
+import pytest
+import yaml
+
+from tests.support import CASES, apply_response, init_names, recorded_review, startgate, waiter_of
+
+EXPECTED = json.loads((CASES / "expected.json").read_text())
+
+
+@pytest.fixture(scope="module")
+def explained():
+    files = [CASES / case for case in EXPECTED]
+    decisions = json.loads(startgate("explain", "-o", "json", *files).stdout)
+    pods = yaml.load_all(startgate("explain", "-o", "yaml", *files).stdout, yaml.CSafeLoader)
+    return dict(zip(EXPECTED, zip(decisions, pods, strict=True), strict=True))
+
+
+def test_every_recorded_pod_has_an_expectation():
+    assert {str(path.relative_to(CASES)) for path in CASES.glob("*/*.json")} == set(EXPECTED)
+    assert len(EXPECTED) >= 73
+
+
+@pytest.mark.parametrize("case", EXPECTED)
+def test_recorded_pod(server, explained, case):
+    review = recorded_review(case)
+    response = server.mutate(review)
+    pod = apply_response(review["request"]["object"], response)
+    names = list(filter(None, pod["metadata"].get("annotations", {}).get("startgate/waits-for", "").split(",")))
+
+    acceptable = EXPECTED[case]["any"] if isinstance(EXPECTED[case], dict) else [EXPECTED[case]]
+    assert sorted(names) in map(sorted, acceptable)
+    if names:
+        assert init_names(pod) == ["await-master"]
+        assert set(names) - {"@hostfile"} <= set(waiter_of(pod)["args"])
+    else:
+        assert response.keys().isdisjoint({"patch", "patchType"})
+
+    decision, explained_pod = explained[case]
+    assert (decision["waitsFor"], explained_pod) == (names, pod)
+
+    review["request"]["object"] = pod
+    assert "patch" not in server.mutate(review)
