@@ -219,6 +219,10 @@ webhooks:
         - {key: startgate/inject, operator: NotIn, values: ["false", "False", "FALSE"]}
     # Env is not tested here: a later webhook may add it, and a webhook that was skipped once is not asked again.
     matchConditions:
+      # Spares each worker a second call, which the token mount that is added to its waiter would set off.
+      - name: has-no-waiter-yet
+        expression: >-
+          !has(object.spec.initContainers) || !object.spec.initContainers.exists(each, each.name == 'await-master')
       - name: is-a-job-or-asks-to-wait
         expression: >-
           !has(object.metadata.ownerReferences)

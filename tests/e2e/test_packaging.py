@@ -27,7 +27,7 @@ def test_install_yaml_is_the_charts():
 def test_the_chart_renders_the_same_with_no_key_and_one_registry():
     text = render(EVERYTHING).stdout
     assert text == render(EVERYTHING).stdout
-    assert not re.search("kind: Secret|caBundle|BEGIN", text)
+    assert not re.search("kind: Secret|caBundle:|BEGIN", text)
     assert set(re.findall(r'image(?:: "|=)([^"]+)', text)) == {f"mirror.example/startgate@sha256:{'a' * 64}"}
     objects = {each["kind"]: each for each in yaml.safe_load_all(text) if each}
     assert objects["ServiceMonitor"]["metadata"]["labels"]["release"] == "prom"

@@ -110,6 +110,6 @@ class Rotation:
             self._issue_leaf(signer)
 
     def _issue_leaf(self, signer: pki.Pair) -> None:
-        self._leaf = pki.new_leaf(signer, [f"{NAME}.{self._namespace}.svc"], self._leaf_lifetime)
-        self._signer = signer
-        self._serving.install(self._leaf.certificate_pem, self._leaf.key_pem)
+        leaf = pki.new_leaf(signer, [f"{NAME}.{self._namespace}.svc"], self._leaf_lifetime)
+        self._serving.install(leaf.certificate_pem, leaf.key_pem)
+        self._signer, self._leaf = signer, leaf

@@ -1,14 +1,16 @@
 """The serving certificate, which can be replaced between two handshakes."""
 
-import os
 import ssl
 import tempfile
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 from cryptography import x509
 
 from webhook.log import log
+
+_MEMORY = Path("/dev/shm")  # noqa: S108 - keeps keys off the disk, and is writable under a read-only root
 
 
 class ServingCertificate:
@@ -31,15 +33,10 @@ class ServingCertificate:
         """Raises ValueError or SSLError, and changes nothing, unless the two make a whole pair."""
         context = _new_context()
         leaf = x509.load_pem_x509_certificates(certificate_pem)[0]
-        # OpenSSL wants a path. On Linux, where there may be no writable disk, the file lives in memory.
-        with (
-            os.fdopen(os.memfd_create("pair"), "wb")
-            if hasattr(os, "memfd_create")
-            else tempfile.TemporaryFile() as file
-        ):
+        with tempfile.NamedTemporaryFile(dir=_MEMORY if _MEMORY.is_dir() else None) as file:  # OpenSSL wants a path
             file.write(key_pem + b"\n" + certificate_pem)
-            file.seek(0)
-            context.load_cert_chain(f"/dev/fd/{file.fileno()}", password="")
+            file.flush()
+            context.load_cert_chain(file.name, password="")
         self._current, self.expiry = context, leaf.not_valid_after_utc.timestamp()
         log("certificate-loaded", expires=leaf.not_valid_after_utc)
 
