@@ -6,6 +6,9 @@ NAMESPACE ?= startgate-system
 CHART := deploy/helm/startgate
 CONTAINER_TOOL ?= $(shell docker info >/dev/null 2>&1 && echo docker || command -v podman || command -v buildah || echo docker)
 
+# The tests start the command many times, and it should not compile itself each time.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test lint e2e bench deploy manifest lock
 
 run: .venv/runtime

@@ -163,9 +163,8 @@ spec:
             - --leaf-lifetime=7d
           ports:
             - {name: https, containerPort: 10250}
-          # There is no certificate until the API server has answered once, so this one only opens a connection.
           startupProbe:
-            tcpSocket: {port: https}
+            httpGet: {path: /healthz, port: https, scheme: HTTPS}
             periodSeconds: 1
             failureThreshold: 120
           readinessProbe:

@@ -30,6 +30,12 @@ def test_a_pod_as_people_type_it_gives_the_same_result(tmp_path):
     assert startgate("explain", "-o", "yaml", tmp_path / "pod.yaml").stdout == clean
 
 
+def test_a_range_of_nodes_stays_text():
+    printed = startgate("explain", "-o", "yaml", "-", stdin=POD.replace("- train.py", "- 1:4")).stdout
+    assert yaml.safe_load(printed)["spec"]["containers"][0]["command"][-1] == "1:4"
+    assert "which waits for job-0.peers" in startgate("explain", "-", stdin=printed).stdout
+
+
 def test_an_unquoted_opt_out():
     text = POD.replace("  annotations:\n", "  annotations:\n    startgate/inject: False\n")
     assert "left alone (opted-out)" in startgate("explain", "-", stdin=text).stdout

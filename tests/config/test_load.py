@@ -81,6 +81,7 @@ def test_a_mistake_is_named_with_its_fix(text, message):
         ("- {name: a, image: a, comand: [x]}", "did you mean 'command'?"),
         ("- {name: a, image: a, securityContext: {runAsUser: root}}", "runAsUser: 'root' should be a valid integer"),
         ("- {name: a, image: a}\n- {name: a, image: b}", "2 containers are named 'a'"),
+        ("- {name: a, image: a, env: [TOKEN=hunter2]}", "env[0]: this should be a map"),
         ("name: a", "should be a list"),
     ],
 )

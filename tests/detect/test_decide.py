@@ -66,6 +66,7 @@ def test_a_deployment_waits_only_on_request_and_not_for_its_own_service():
         (bare_pod("worker", {"MASTER_ADDR": "head", "WORLD_SIZE": "2"}), "might-own"),
         (bare_pod("worker", {"MASTER_ADDR": "head.peers", "WORLD_SIZE": "2"}, subdomain="peers"), "head.peers"),
         (bare_pod("worker", {"MASTER_ADDR": "head.team", "WORLD_SIZE": "2"}, subdomain="team"), "might-own"),
+        (bare_pod("worker", {"MASTER_ADDR": "head-0.head.team.svc", "WORLD_SIZE": "2"}), "head-0.head.team.svc"),
         (bare_pod("set-10", {"MASTER_ADDR": "set-9.set", "WORLD_SIZE": "2"}), "set-9.set"),
         (bare_pod("set-9", {"MASTER_ADDR": "set-10.set", "RANK": "1"}), "might-deadlock"),
     ],
@@ -93,6 +94,12 @@ def test_kuberay_is_left_alone():
 
 def test_the_stock_waiter_can_be_kept():
     assert verdict(recorded("pytorchjob/resnet-worker-0"), "existingWaiter: keep") == "other-waiter"
+
+
+def test_a_stock_waiter_that_an_annotation_names_stays():
+    pod = recorded("pytorchjob/resnet-worker-0")
+    pod["metadata"]["annotations"] = {"container.apparmor.security.beta.kubernetes.io/init-pytorch": "unconfined"}
+    assert verdict(pod) == "other-waiter"
 
 
 def test_the_stock_waiter_is_replaced_even_where_the_launch_is_unknown():

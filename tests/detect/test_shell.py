@@ -39,6 +39,16 @@ RUN = "torchrun --master-addr=$ADDR t.py"
         f"case $MODE in a|b) echo a ;; *) {RUN} ;; esac",
         f"if [ $R = 0 ]; then torchrun --node-rank=0 --master-addr=$ADDR t; else {RUN}; fi",
         f"pip install x && export B=$ADDR && {RUN.replace('ADDR', 'B')}",
+        "RANK=1 MASTER_ADDR=$ADDR llamafactory-cli train c.yaml 2>&1 | tee log",
+        "RANK=1 MASTER_ADDR=$ADDR python t.py && python upload.py",
+        f"[[ $HOSTNAME =~ (.*)-([0-9]+)$ ]] || exit 1; time (pip install x); (( Y = 1 << 3 ))\n{RUN}",
+        f"command -v torchrun || pip install torch; deepspeed --version; sudo -E {RUN}",
+        f'if [ "$JOB_COMPLETION_INDEX" = 0 ]; then torchrun --master-addr=localhost t.py; else {RUN}; fi',
+        f"N=2; if [[ $N -gt 2 ]]; then ADDR=a; elif ! test $N -eq 1; then {RUN}; else torchrun --standalone t; fi",
+        f'if [ -z "$ADDR" ]; then ADDR=localhost; fi; [ 1 = 2 ] && ADDR=b || echo no; {RUN}',
+        'A=(); A+=(--nnodes 2); B="-m"; B+=" --master-addr $ADDR"; torchrun "${A[@]}" $B t.py',
+        f'retry() {{ until "$@"; do sleep 1; done; }}; retry {RUN}',
+        "source $HOME/.local/bin/env; $(which python) -m torch.distributed.run --master-addr $ADDR t.py",
         "export MASTER_ADDR=$ADDR WORLD_SIZE=2; python t.py; echo done",
     ],
 )
@@ -68,6 +78,12 @@ def test_finds_the_launch(script):
         (f"echo '{RUN}'", "not-training"),
         (f"if [ $N = 1 ]; then torchrun --standalone t.py; else {RUN}; fi", "ambiguous"),
         ("if [ $R = 0 ]; then exec ./head.sh; fi; torchrun --node-rank=1 --master-addr=head t.py", "might-own"),
+        ("(( R == 0 )) && exec ./head.sh; torchrun --node-rank=1 --master-addr=head t.py", "might-own"),
+        ("./is-head && exec ./head.sh; torchrun --node-rank=1 --master-addr=head t.py", "might-own"),
+        ("torchrun --node-rank=$((JOB_COMPLETION_INDEX - 1)) --master-addr=head t.py", "might-own"),
+        (f"[ $JOB_COMPLETION_INDEX = 1 ] && exec sleep 1; {RUN}", "not-training"),
+        (f"if [ $R = 0 ]; then :; elif [ 1 = 1 ]; then ADDR=localhost; fi; {RUN}", "unknowable"),
+        (f"if ./check && [ 1 = 1 ]; then ADDR=localhost; fi; {RUN}", "unknowable"),
         ("RANK=1 MASTER_ADDR=localhost python t.py", "local-address"),
         (f"{RUN} 'open", "unreadable"),
         (f"loop() {{ loop; }}; loop; {RUN}", "unreadable"),
@@ -100,3 +116,43 @@ def test_words_are_those_of_a_real_shell(words):
     budget = Budget()
     [command] = Script(Variables(env, budget, has_hidden=False), budget).run(f"first {words}", 0)
     assert command.argv == real.stdout.decode().split(UNKNOWN)[:-1]
+
+
+def test_a_sum_gives_the_first_pod_of_a_workers_job_its_rank():
+    assert verdict(script_pod("torchrun --node-rank=$((${HOSTNAME##*-} + 1)) --master-addr=head t", index=0)) == "head"
+
+
+CONDITIONS = st.sampled_from(["[ $X = 0 ]", "[ $X != 1 ]", "! [ $X -lt 2 ]", 'test -n "$X"', "true", "false", "X=1"])
+STEPS = st.recursive(
+    st.sampled_from(["X=0", "X=1", "X=$((X + 1))", "show $X", "exit 0"]),
+    lambda step: st.one_of(
+        st.builds("{}; {}".format, step, step),
+        st.builds("{} && {{ {}; }} || {{ {}; }}".format, CONDITIONS, step, step),
+        st.builds("if {}; then {}; fi".format, CONDITIONS, step),
+        st.builds(
+            "if {} || {}; then {}; elif {}; then {}; else {}; fi".format,
+            *[CONDITIONS] * 2,
+            step,
+            CONDITIONS,
+            step,
+            step,
+        ),
+        st.builds("( {} )".format, step),
+    ),
+    max_leaves=8,
+)
+
+
+@given(STEPS)
+def test_a_value_that_is_called_known_is_the_one_a_real_shell_has(steps):
+    script = f"X=0; {steps}; last $X"
+    real = subprocess.run(
+        ["/bin/sh", "-c", f"show() {{ :; }}; last() {{ echo $1; }}; {script}"],
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    budget = Budget()
+    commands = Script(Variables({}, budget, has_hidden=False), budget).run(script, 0)
+    read = [command.argv[1] for command in commands if command.argv[0] == "last"]
+    assert not real.stdout or read in ([UNKNOWN], real.stdout.split())

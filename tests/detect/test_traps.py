@@ -67,6 +67,14 @@ def test_05_a_launcher_does_not_wait_for_itself():
     assert verdict(listed) == "ring-worker-0.ring"
 
 
+def test_05_volcanos_workers_and_launcher_do_not_wait_for_each_other():
+    hostfile = {"OMPI_MCA_orte_default_hostfile": "/etc/volcano/worker.host"}
+    assert verdict(with_env(recorded("volcano-mpi/ring-worker-0"), **hostfile)) == "mpi-worker"
+    launcher = with_env(recorded("volcano-mpi/ring-launcher-0"), MASTER_ADDR="ring-launcher-0.ring")
+    launcher["spec"]["containers"][0]["command"] = ["deepspeed", "t.py"]
+    assert verdict(launcher) == "master"
+
+
 def test_06_an_earlier_stage_does_not_wait_for_a_later_one():
     address = {"PET_MASTER_ADDR": "tune-trainers-0-0.tune", "PET_NODE_RANK": "1"}
     assert verdict(with_env(recorded("jobset-depends-on/tune-initializer-0-0"), **address)) == "might-deadlock"
@@ -125,6 +133,8 @@ def test_12_a_leaderworkerset_needs_nothing_from_its_own_webhook():
     assert verdict(pod) == "mixtral-0.mixtral.ml-team"
     pod["spec"]["containers"][0]["command"] = ["nginx"]
     assert verdict(pod) == "not-training"
+    pod["spec"]["containers"][0]["env"] = env_list({"RAY_ADDRESS": "$(LWS_LEADER_ADDRESS):6379"})
+    assert verdict(pod) == "mixtral-0.mixtral.ml-team"
 
 
 @pytest.mark.parametrize(
@@ -176,6 +186,10 @@ def test_16_no_connection_to_a_tracker_or_through_a_mesh(pod):
     assert "tcp" not in args
     assert ":" not in args[0]
     assert "checking DNS only" in outcome(pod, "check: tcp").warnings[0]
+
+
+def test_16_no_connection_to_a_tensorflow_coordinator():
+    assert waiter(recorded("tfjob/ranker-worker-0"), "check: tcp")["args"][0] == "ranker-chief-0.ml-team.svc"
 
 
 def test_17_resources_and_identity_are_the_training_containers():

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from tests.support import annotated, job_pod, outcome, patched, recorded, verdict, waiter, with_spec
@@ -21,6 +24,8 @@ OWN = (DEFAULT_OWN_IMAGE, "startgate")
         (job_pod("/bin/bash run.sh", ENV), ("trainer:1", "/bin/bash")),
         (job_pod("/bin/sh run.sh", ENV | {"PATH": "/x"}), ("trainer:1", "/bin/sh")),
         (job_pod([], ENV), OWN),
+        (job_pod("/home/ray/bin/python t.py", ENV), OWN),
+        (job_pod("python t.py", ENV, securityContext={"runAsUser": 0}), OWN),
         (job_pod("./run.sh", ENV), OWN),
         (job_pod("python2 t.py", ENV), OWN),
         (job_pod("env/bin/python t.py", ENV), OWN),
@@ -62,6 +67,12 @@ def test_the_kubelet_rewrites_nothing_in_the_sources(source):
             return "expanded" if name.isidentifier() else default
 
     assert expand(source, EveryName(), Budget()) == source
+
+
+def test_an_unversioned_python_runs_the_waiter_and_not_the_jobs_own_modules(tmp_path):
+    (tmp_path / "socket.py").write_text("raise SystemExit(9)")
+    command = [sys.executable, *waiter(job_pod("python t.py", ENV))["command"][1:], "localhost"]
+    assert "found localhost" in subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
 
 
 def test_devices_are_not_copied():

@@ -5,6 +5,7 @@ import pytest
 
 from tests.support import job_pod, review, script_pod, with_spec
 from webhook.server.body import MAX_BYTES
+from webhook.server.protocol import MAX_HEAD_BYTES
 
 RUN = "torchrun --master-addr=job-0.peers t.py"
 HEAD = b"POST /mutate HTTP/1.1\r\nhost: x\r\ncontent-length: %d\r\n\r\n"
@@ -83,3 +84,9 @@ def test_stalled_clients_hold_up_nobody_and_share_a_memory_budget(server):
             connection.sendall(b" ")
         assert b"HTTP/1.1 429" in {connection.recv(12) for connection in stalled}
     assert server.http.post("/mutate", content=b" " * MAX_BYTES).status_code == 400
+
+
+def test_endless_headers_are_refused(server):
+    with server.connect() as connection:
+        connection.sendall(b"POST /mutate HTTP/1.1\r\nx: " + b"x" * (MAX_HEAD_BYTES + 1))
+        assert connection.recv(100).startswith(b"HTTP/1.1 400")

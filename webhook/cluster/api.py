@@ -15,6 +15,7 @@ from typing import Any, Self
 import urllib3
 import yaml
 from kubernetes import client, config
+from kubernetes.config.kube_config import KubeConfigLoader, KubeConfigMerger
 from kubernetes.watch.watch import iter_resp_lines
 
 Json = dict[str, Any]
@@ -25,7 +26,7 @@ VALIDATING = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurati
 _SERVICE_ACCOUNT_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 _CONNECT_SECONDS = 3
 _READ_SECONDS = 15
-_WATCH_SECONDS = 60  # the server ends a watch after this, so a longer silence means a dead connection
+_WATCH_SECONDS = 30  # the server ends a watch after this, so a longer silence means a dead connection
 
 
 class ApiError(Exception):
@@ -56,10 +57,12 @@ class Api:
             if "KUBERNETES_SERVICE_HOST" in os.environ and not (kubeconfig or context or _has_kubeconfig()):
                 config.load_incluster_config(configuration)
                 return cls(configuration, _SERVICE_ACCOUNT_NAMESPACE.read_text())
-            config.load_kube_config(kubeconfig, context, configuration)
-            contexts, current = config.list_kube_config_contexts(kubeconfig)
-            chosen = next((each for each in contexts if each["name"] == context), current)
-            return cls(configuration, chosen["context"].get("namespace") or "default")
+            merged = KubeConfigMerger(kubeconfig or config.KUBE_CONFIG_DEFAULT_LOCATION).config
+            if merged is None:
+                raise ApiError(0, "there is no kubeconfig; set KUBECONFIG, or give --kubeconfig")
+            loader = KubeConfigLoader(merged, context, config_base_path=None)
+            loader.load_and_set(configuration)
+            return cls(configuration, loader.current_context["context"].get("namespace") or "default")
         except (config.ConfigException, OSError) as error:
             raise ApiError(0, f"no usable kubeconfig ({error})") from None
         except (yaml.YAMLError, TypeError, KeyError, AttributeError, ValueError):  # may quote a credential
@@ -67,7 +70,10 @@ class Api:
 
     def call(self, method: str, path: str, body: object = None, content_type: str = "", **query: str | int) -> Json:
         with self._request(method, path, body, content_type, query) as response:
-            return dict(json.loads(response.data))
+            answer = json.loads(response.data)
+        if not isinstance(answer, dict) or "kind" not in answer:
+            raise ApiError(0, f"{self._client.configuration.host} does not answer as a Kubernetes API server")
+        return answer
 
     def find(self, path: str) -> Json | None:
         try:

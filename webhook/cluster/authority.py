@@ -2,6 +2,7 @@
 
 import base64
 import uuid
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -15,7 +16,6 @@ from webhook.cluster.api import Api, Json, core
 from webhook.log import log
 
 SECRET_NAME = "startgate-ca"  # noqa: S105 - a name
-OVERLAP = timedelta(hours=1)  # a replaced CA stays trusted this long, for replicas that are slow to switch
 
 
 @dataclass(frozen=True)
@@ -48,25 +48,29 @@ def read_authority(secret: Json) -> Authority | None:
     return None
 
 
-def next_authority(stored: Authority | None, in_use: x509.Certificate | None, lifetime: timedelta) -> Authority:
-    """What the Secret should hold now. `in_use` signed this replica's leaf, and may be lost from the Secret."""
+def next_authority(
+    stored: Authority | None, keep: list[x509.Certificate], lifetime: timedelta, proven: x509.Certificate | None = None
+) -> Authority:
+    """What the Secret should hold now.
+
+    `keep` are CAs that leaves may depend on. `proven` has been published for so long that every replica uses it.
+    """
     if stored and not pki.is_due(stored.signer.certificate, lifetime):
         signer = stored.signer
     else:
         signer = pki.new_authority(lifetime)
-    if pki.now() > pki.issued_at(signer.certificate) + OVERLAP:
-        return Authority(signer)
-    known = dict.fromkeys([*(stored.certificates if stored else ()), *([in_use] if in_use else ())])
+    earlier = stored.certificates if stored and proven != signer.certificate else ()
+    known = dict.fromkeys([*earlier, *keep])
     retired = (each for each in known if each != signer.certificate and each.not_valid_after_utc > pki.now())
     return Authority(signer, tuple(retired))
 
 
-def keep_authority(api: Api, namespace: str, in_use: x509.Certificate | None, lifetime: timedelta) -> Authority:
-    """Read the Secret and mend or rotate it. Of two replicas that try at once, one gets a 409 and reads again."""
+def keep_authority(api: Api, namespace: str, plan: Callable[[Authority | None], Authority]) -> Authority:
+    """Make the Secret what `plan` makes of it. Of two replicas that try at once, one gets a 409 and reads again."""
     path = f"{core('secrets', namespace)}/{SECRET_NAME}"
     secret = api.find(path)
     stored = read_authority(secret) if secret else None
-    wanted = next_authority(stored, in_use, lifetime)
+    wanted = plan(stored)
     if stored and wanted.bundle == stored.bundle:
         return stored
     data = {"ca.crt": wanted.bundle, "ca.key": base64.b64encode(wanted.signer.key_pem).decode()}

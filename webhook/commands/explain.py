@@ -11,8 +11,9 @@ import yaml
 from webhook.config.documents import InputError, TypedLoader, parse, read_file, without_nulls
 from webhook.config.load import Config, from_path, within
 from webhook.config.strict import validate
-from webhook.detect.decision import Wait
+from webhook.detect.decision import Reason, Wait
 from webhook.detect.pod import Pod
+from webhook.detect.waiters import WAITS_FOR
 from webhook.inject.admit import Outcome, admit
 from webhook.inject.patch import Patch
 
@@ -122,6 +123,8 @@ def _sentence(pod: Pod, outcome: Outcome) -> str:
         verdict = "; ".join(parts + outcome.warnings)
     else:
         verdict = f"left alone ({decision.reason.code}): {decision.reason.sentence}"
+        if decision.reason is Reason.ALREADY_INJECTED:
+            verdict += f", which waits for {pod.metadata.annotations.get(WAITS_FOR, 'the names in its args')}"
         verdict += f"; see {decision.source}" if decision.source else ""
     return " ".join(f"{pod.display_name or 'pod'}: {verdict}".split())
 

@@ -23,7 +23,9 @@ def run(arguments: Namespace) -> int:
         api = Api.connect(arguments.kubeconfig, arguments.context)
         namespace = arguments.namespace or api.namespace
         install = Install(api)
-        injection = check_injection(api, install, namespace)
+        injection = check_injection(
+            api, install, install.a_served_namespace(namespace) if arguments.all_namespaces else namespace
+        )
         rows = survey(api, install, None if arguments.all_namespaces else namespace)
     except ApiError as error:
         hint = "; name a namespace that you may read with -n" if error.status == 403 else ""

@@ -38,6 +38,12 @@ def _as_text(loader: TypedLoader, node: Any) -> object:  # noqa: ANN401 - an exp
     return loader.construct_scalar(node)
 
 
+def _as_integer(loader: TypedLoader, node: Any) -> object:  # noqa: ANN401 - as above
+    """To PyYAML, torchrun's `1:4` is 64."""
+    return node.value if ":" in node.value else loader.construct_yaml_int(node)
+
+
+TypedLoader.add_constructor("tag:yaml.org,2002:int", _as_integer)
 for _tag in ("timestamp", "value"):  # Kubernetes reads both as text
     TypedLoader.add_constructor(f"tag:yaml.org,2002:{_tag}", _as_text)
 for _tag in ("bool", "int", "float"):

@@ -65,13 +65,14 @@ def validate(shape: type[T], given: object) -> T:
 
 
 def _explain(error: ErrorDetails) -> list[str]:
+    given = "this" if "env" in error["loc"] else f"{error['input']!r:.100}"  # problems are logged, and env never is
     path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in error["loc"]).lstrip(".")
     if error["type"] == "value_error":
         problems = str(error["ctx"]["error"]).splitlines()
     elif error["type"] == "missing":
         problems = ["is required"]
     else:
-        problems = [f"{error['input']!r:.100} {_SHAPES.get(error['type'], error['msg'].removeprefix('Input '))}"]
+        problems = [f"{given} {_SHAPES.get(error['type'], error['msg'].removeprefix('Input '))}"]
     return [f"{path}: {problem}" if path else problem for problem in problems]
 
 

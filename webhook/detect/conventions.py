@@ -43,7 +43,9 @@ def _tensorflow(text: str) -> Dial:
         if task["type"] not in ("chief", "master", "worker") or not isinstance(cluster[lead], list):
             return Dial("", source, Role.BYSTANDER)  # a parameter server, an evaluator or a dynamic worker
         is_lead = task["type"] == lead and int(task.get("index", 0)) == 0
-        return Dial(cluster[lead][0].strip(), source, Role.LISTENER if is_lead else Role.CLIENT)
+        # With parameter servers the chief only coordinates, and may open no port.
+        address = cluster[lead][0].partition(":")[0] if cluster.get("ps") else cluster[lead][0].strip()
+        return Dial(address, source, Role.LISTENER if is_lead else Role.CLIENT)
     except StopIteration:
         return Dial("", source, Role.BYSTANDER)
     except (ValueError, LookupError, TypeError, AttributeError, OverflowError):

@@ -54,19 +54,15 @@ def _judge(workload: Workload, launches: list[Launch], config: Config) -> Decisi
     for rule in config.settings.rules:
         if rule.selector.matches(workload.labels):
             return _by_rule(workload, launches, rule)
-    decision = _by_dials(workload, launches)
-    # Others may be waiting for a pod that is the master, so it cannot also wait for them.
-    is_master = isinstance(decision, Skip) and decision.reason is Reason.MASTER
-    if workload.may_launch_mpi and (workload.workers_never_wait or not is_master):
-        for launch in launches:
-            if mpi_decision := launcher_wait(workload, launch):
-                return mpi_decision
-    return decision
+    for launch in launches if workload.mpi_variables else ():
+        if decision := launcher_wait(workload, launch):
+            return decision
+    return _by_dials(workload, launches)
 
 
 def _by_dials(workload: Workload, launches: list[Launch]) -> Decision:
     main = launches[0]
-    if main.runs_sshd and workload.is_training and not main.has_launcher:
+    if main.only_serves_ssh and workload.is_training and not main.has_launcher:
         return Skip(Reason.MPI_WORKER)
     # Operators put their variables into every container, so a launcher in plain sight outranks them.
     dials = [dial for launch in launches if launch.has_launcher == main.has_launcher for dial in launch.dials]
@@ -82,7 +78,7 @@ def _by_dials(workload: Workload, launches: list[Launch]) -> Decision:
         may_be_hidden = not dials[0].address and targets[0] is Reason.LOCAL_ADDRESS and main.container.env_from
         return Skip(Reason.UNKNOWABLE if may_be_hidden else targets[0], source)
     role = dials[0].role if all(dial.role is dials[0].role for dial in dials) else Role.UNSURE
-    if reason := workload.objection(targets[0].name, role, has_launcher=main.has_launcher):
+    if reason := workload.objection(targets[0].name, role, main.env, has_launcher=main.has_launcher):
         return Skip(reason, source)
     return Wait((targets[0],), source, main.container)
 

@@ -14,6 +14,7 @@ from webhook.detect.shell.words import Unreadable
 from webhook.detect.workload import Workload
 
 _TRAINING_WORDS = re.compile("|".join(map(re.escape, [*LAUNCHERS.keys() - {"tune"}, "MASTER_ADDR"])))
+_ONLY_ASKS = (["--version"], ["--help"], ["-h"])
 _ADDRESS_FLAGS = ("--standalone", "--rdzv", "--master")
 
 
@@ -26,7 +27,7 @@ class Launch:
     argv: list[str]
     dials: list[Dial]
     has_launcher: bool = False  # the dials come from a launcher in plain sight, not from conventions
-    runs_sshd: bool = False  # as its last program
+    only_serves_ssh: bool = False
 
 
 def read_launches(workload: Workload, *, opted_in: bool) -> list[Launch]:
@@ -65,24 +66,29 @@ def _find_dials(launch: Launch, workload: Workload, budget: Budget, *, is_traini
     pod, container = workload.pod, launch.container
     hostname = UNKNOWN if pod.spec.host_network else pod.hostname or UNKNOWN
     budget.spend(steps=len(launch.argv))
-    by_convention: dict[bool, Dial | None] = {}  # of the last Python program, and of the last other one
+    # With no launcher, any Python program may be the training, and so may the last other program after those.
+    of_python: list[Dial] = []
+    of_last: list[Dial] = []
     for program in programs(Command(launch.argv, launch.env), hostname, budget, has_hidden=bool(container.env_from)):
-        launch.runs_sshd = program.name == "sshd"
-        reader = LAUNCHERS.get(program.name)
+        if program.name == "sshd" or (program.name == "service" and program.args[:1] in (["ssh"], ["sshd"])):
+            launch.only_serves_ssh = True
+        elif program.name not in ("sleep", "tail", "wait"):
+            launch.only_serves_ssh = False
+        reader = None if program.args[:1] in _ONLY_ASKS else LAUNCHERS.get(program.name)
         if dial := reader and reader(program.args, program.env):
             launch.dials.append(_doubted(dial, program))
-        else:
-            budget.spend(len(program.env.get("TF_CONFIG", "")), steps=5)
-            dial = from_env(program.env, is_training=is_training)
-            by_convention = {} if program.is_python else by_convention
-            by_convention[program.is_python] = dial and _doubted(dial, program)
+        elif not launch.dials:
+            budget.spend(len(program.env.get("TF_CONFIG", "")) + 5 * len(program.env), steps=5)
+            if dial := from_env(program.env, is_training=is_training) or workload.implied_dial(
+                program.args, program.env
+            ):
+                of_last = [_doubted(dial, program)]
+                of_python += of_last if program.is_python else []
     launch.has_launcher = bool(launch.dials)
-    if not launch.has_launcher:
-        launch.dials = [dial for dial in by_convention.values() if dial] or workload.implied_dials(
-            launch.argv, launch.env
+    if of_last and not launch.has_launcher:
+        launch.dials = (
+            [Dial(UNKNOWN, "the image's entrypoint")] if _may_override_env(container) else of_python + of_last
         )
-        if launch.dials and _may_override_env(container):
-            launch.dials = [Dial(UNKNOWN, "the image's entrypoint")]
 
 
 def _doubted(dial: Dial, program: Program) -> Dial:

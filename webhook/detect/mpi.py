@@ -2,26 +2,23 @@
 
 from pathlib import PurePosixPath
 
+from webhook.detect.conventions import from_env
 from webhook.detect.decision import Decision, Hostfile, Reason, Skip, Target, Wait
 from webhook.detect.dial import Dial
 from webhook.detect.launch import Launch
 from webhook.detect.workload import Workload
 
-_HOSTFILE_VARIABLES = (
-    "OMPI_MCA_orte_default_hostfile",
-    "PRTE_MCA_prte_default_hostfile",
-    "I_MPI_HYDRA_HOST_FILE",
-    "HYDRA_HOST_FILE",
-)
 _MAX_HOSTS = 2000  # their names go into an annotation, and a pod's may hold 256 KiB in all
 
 
 def launcher_wait(workload: Workload, launch: Launch) -> Decision | None:
     """The launcher's wait for its workers, or None if this container is not one."""
-    variable = next((name for name in (*_HOSTFILE_VARIABLES, "MPI_HOST") if name in launch.env), None)
-    if not variable:
+    variable = next((name for name in workload.mpi_variables if name in launch.env), None)
+    if not variable or launch.only_serves_ssh:
         return None
     source = f"env {variable}"
+    if not workload.workers_never_wait and _is_also_the_master(workload, launch):
+        return Skip(Reason.MASTER)
     if any("discover_hosts" in word for word in launch.argv):
         return Skip(Reason.NO_MASTER, "elastic Horovod, which starts with the workers that it has")
     if variable == "MPI_HOST":
@@ -34,6 +31,12 @@ def launcher_wait(workload: Workload, launch: Launch) -> Decision | None:
     if not mount or mount["name"] not in config_maps or "subPathExpr" in mount or not str(path).isprintable():
         return Skip(Reason.UNKNOWABLE, source)
     return Wait((), source, launch.container, Hostfile(str(path), mount), is_mpi_launcher=True)
+
+
+def _is_also_the_master(workload: Workload, launch: Launch) -> bool:
+    """Then its workers may be waiting for it."""
+    dials = filter(None, [*launch.dials, from_env(launch.env, is_training=True)])
+    return any(isinstance(target := dial.target(), Target) and workload.owns(target.name) for dial in dials)
 
 
 def _listed_hosts(workload: Workload, launch: Launch, source: str) -> Decision:

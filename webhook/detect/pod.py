@@ -147,6 +147,9 @@ class Pod(_Part):
     def hostname(self) -> str:
         return self.spec.hostname or self.metadata.name
 
+    def security_of(self, container: Container) -> SecurityContext:
+        return (self.spec.security_context or SecurityContext()) | (container.security_context or SecurityContext())
+
     @property
     def display_name(self) -> str:
         return self.metadata.name or self.spec.hostname or self.metadata.generate_name

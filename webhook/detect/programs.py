@@ -5,7 +5,7 @@ from collections import ChainMap
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from webhook.detect.env import Budget, Env
+from webhook.detect.env import UNKNOWN, Budget, Env
 from webhook.detect.launchers import LAUNCHERS
 from webhook.detect.shell.script import Command, Script
 from webhook.detect.shell.variables import Variables
@@ -15,7 +15,7 @@ PYTHON = re.compile(r"python(\d(\.\d+)?)?")
 # Each of these runs a command that stands later on its own command line.
 _PACKAGE_MANAGERS = frozenset({"uv", "poetry", "pipenv", "pixi", "conda", "mamba", "micromamba"})
 _WRAPPERS = _PACKAGE_MANAGERS.union(
-    {"exec", "env", "command", "time", "timeout", "nohup", "nice", "ionice", "stdbuf", "setsid", "taskset"}
+    {"exec", "env", "sudo", "time", "timeout", "nohup", "nice", "ionice", "stdbuf", "setsid", "taskset"}
     | {"numactl", "tini", "dumb-init", "catatonit", "gosu", "nsys", "nvidia_entrypoint.sh"}
 )
 
@@ -41,13 +41,11 @@ def programs(command: Command, hostname: str, budget: Budget, *, has_hidden: boo
         variables = Variables(env, budget, has_hidden=has_hidden)
         if "HOSTNAME" not in env:
             variables.assign("HOSTNAME", hostname)
-        for position, argument in enumerate(script[1:11]):
-            variables.assign(str(position), argument)
-        variables.assign("@", " ".join(script[2:]))
-        for inner in Script(variables, budget).run(script[0], depth):
-            certain = inner._replace(is_certain=inner.is_certain and command.is_certain)
-            yield from programs(certain, hostname, budget, has_hidden=has_hidden, depth=depth + 1)
-    elif PYTHON.fullmatch(name):
+        with variables.arguments(script[2:]):
+            for inner in Script(variables, budget).run(script[0], depth):
+                certain = inner._replace(is_certain=inner.is_certain and command.is_certain)
+                yield from programs(certain, hostname, budget, has_hidden=has_hidden, depth=depth + 1)
+    elif PYTHON.fullmatch(name) or (name == UNKNOWN and argv[1:2] == ["-m"]):  # `$(which python) -m`
         yield Program(*_python_program(argv[1:]), env, command.is_certain, is_python=True)
     else:
         yield Program(name, argv[1:], env, command.is_certain)

@@ -34,7 +34,9 @@ def existing_waiter(pod: Pod, config: Config) -> tuple[Container, Target] | Reas
     if _KUBEFLOW not in by_name:
         return None
     target = _stock_target(by_name[_KUBEFLOW])
-    if target is None or config.settings.existing_waiter == "keep":
+    # An AppArmor annotation for a container that is gone would make the pod invalid.
+    is_referred_to = any(key.endswith(f"/{_KUBEFLOW}") for key in pod.metadata.annotations)
+    if target is None or is_referred_to or config.settings.existing_waiter == "keep":
         return Reason.OTHER_WAITER
     return by_name[_KUBEFLOW], target
 

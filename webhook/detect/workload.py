@@ -7,6 +7,13 @@ from webhook.detect.dial import Dial, Role
 from webhook.detect.env import Env
 from webhook.detect.pod import Pod
 
+HOSTFILE_VARIABLES = (
+    "OMPI_MCA_orte_default_hostfile",
+    "PRTE_MCA_prte_default_hostfile",
+    "I_MPI_HYDRA_HOST_FILE",
+    "HYDRA_HOST_FILE",
+)
+
 
 class Workload:
     """A pod in its job. The base class is a bare pod, about which nothing more is known."""
@@ -36,8 +43,9 @@ class Workload:
         return False
 
     @property
-    def may_launch_mpi(self) -> bool:
-        return False
+    def mpi_variables(self) -> tuple[str, ...]:
+        """If this pod may be an MPI launcher, the variables that its operator lists the workers in."""
+        return ()
 
     def excuse(self) -> Reason | None:
         """Why this pod never waits, whatever it dials."""
@@ -47,9 +55,9 @@ class Workload:
         """Variables that the operator's own webhook adds, perhaps after ours."""
         return {}
 
-    def implied_dials(self, argv: list[str], env: Env) -> list[Dial]:  # noqa: ARG002 - for subclasses
+    def implied_dial(self, args: list[str], env: Env) -> Dial | None:  # noqa: ARG002 - for subclasses
         """An address that this kind gives its pods, where no launcher or convention names one."""
-        return []
+        return None
 
     def owns(self, name: str) -> bool:
         return name.partition(".")[0] in (self.pod.spec.hostname, self.pod.metadata.name.partition(".")[0])
@@ -64,14 +72,13 @@ class Workload:
         return None
 
     def names_a_pod(self, name: str) -> bool:
-        """Whether the name is surely that of one pod of this job, and not of a Service that may select any."""
-        subdomain, namespace = self.pod.spec.subdomain, self.pod.metadata.namespace
-        labels = name.split(".")[1:3]
-        if subdomain == namespace:  # then `x.subdomain` is also how a Service is written
-            return labels == [subdomain, namespace]
-        return labels[:1] == [subdomain]
+        """Whether the name is surely that of one pod, and not of a Service that may select any."""
+        labels, namespace = name.split("."), self.pod.metadata.namespace
+        if labels[3:4] == ["svc"] or labels[2:] == [namespace]:  # host.service.namespace
+            return True
+        return labels[1:2] == [self.pod.spec.subdomain] != [namespace]  # `x.namespace` is how a Service is written
 
-    def objection(self, name: str, role: Role, *, has_launcher: bool) -> Reason | None:  # noqa: ARG002 - for subclasses
+    def objection(self, name: str, role: Role, env: Env, *, has_launcher: bool) -> Reason | None:  # noqa: ARG002 - for subclasses
         """Why this pod must not wait for a name that it dials. Waiting needs proof that another pod owns it."""
         if role is Role.LISTENER or self.owns(name):
             return Reason.MASTER

@@ -48,7 +48,7 @@ def admit(pod: Pod, config: Config, own_image: str = DEFAULT_OWN_IMAGE) -> Outco
         containers = _from_template(config.template, wait, settings, options.timeout)
         pull_secrets = settings.image_pull_secrets
     else:
-        runner = choose_runner(wait.container, settings.image, own_image)
+        runner = choose_runner(pod, wait.container, settings.image, own_image)
         containers = [waiter_container(pod, wait, runner, arguments(workload, wait, options), settings)]
         pull_secrets = [] if runner.origin is Origin.POD else settings.image_pull_secrets
     if not fits(pod, wait, containers):

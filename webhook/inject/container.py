@@ -48,10 +48,9 @@ def _resources(training: Container) -> dict[str, dict[str, str]]:
 
 def _security_context(pod: Pod, training: Container, origin: Origin) -> dict[str, Any]:
     """`runAsNonRoot` is copied but never added: under it an image whose user is root cannot start."""
-    own = training.security_context or {}
-    in_force = (pod.spec.security_context or {}) | own
+    in_force = pod.security_of(training)
     context: dict[str, Any] = {
-        **own,
+        **(training.security_context or {}),
         "allowPrivilegeEscalation": False,
         "capabilities": {"drop": ["ALL"]},
         "readOnlyRootFilesystem": True,

@@ -4,12 +4,13 @@ The kubelet pulls the training image only after the init containers end. A waite
 overlap the wait, so it is preferred wherever the pod shows that the image can run one.
 """
 
+import posixpath
 import re
 from enum import Enum, auto
 from typing import NamedTuple
 
 from webhook.detect.launchers import LAUNCHERS
-from webhook.detect.pod import Container
+from webhook.detect.pod import Container, Pod
 from webhook.detect.programs import PYTHON, SHELLS
 from webhook.detect.waiters import WAITER_NAME
 from webhook.inject.program import ENTRY_SCRIPT, PYTHON_SOURCE
@@ -17,6 +18,13 @@ from webhook.inject.program import ENTRY_SCRIPT, PYTHON_SOURCE
 _TOO_OLD = re.compile(r"python(2.*|3\.[0-5])")
 # pip puts scripts here for a Python that is elsewhere, as in NVIDIA's images.
 _SCRIPTS_ONLY = ("/usr/local/bin", "/.local/bin")
+# The image's own PATH may lead into a volume that is mounted at one of these.
+_HOLDS_PROGRAMS = re.compile(r"(conda\d?|env|/bin|^/usr|^/usr/local|^/opt)/$")
+# `python` may be Python 2, which has no -I and cannot read the waiter, but must still let the pod go.
+_IF_PYTHON_3 = """import sys
+del sys.path[0]
+if sys.version_info >= (3, 6): exec(sys.argv.pop(1))
+else: sys.stderr.write("startgate: letting the pod go: this image's Python is too old\\n")"""
 
 
 class Origin(Enum):
@@ -35,9 +43,9 @@ class Runner(NamedTuple):
     command: list[str]
 
 
-def choose_runner(training: Container, setting: str, own_image: str) -> Runner:
+def choose_runner(pod: Pod, training: Container, setting: str, own_image: str) -> Runner:
     if setting in ("auto", "pod") and training.image:
-        command = _command_in(training)
+        command = _command_in(pod, training)
         if command or setting == "pod":
             return Runner(Origin.POD, training.image, command or _by_shell("sh"))
     if setting in ("auto", "pod", own_image):
@@ -50,11 +58,13 @@ def _by_shell(shell: str) -> list[str]:
 
 
 def _by_python(python: str) -> list[str]:
+    if python.endswith("python"):
+        return [python, "-E", "-s", "-S", "-c", _IF_PYTHON_3, PYTHON_SOURCE]
     return [python, "-I", "-S", "-c", PYTHON_SOURCE]
 
 
-def _command_in(training: Container) -> list[str] | None:
-    if not training.command or not _is_in_image(training.command[0], training):
+def _command_in(pod: Pod, training: Container) -> list[str] | None:
+    if not training.command or not _is_within_reach(training.command[0], pod, training):
         return None
     program = training.command[0]
     folder, slash, name = program.rpartition("/")
@@ -65,15 +75,15 @@ def _command_in(training: Container) -> list[str] | None:
     return _by_shell(program) if name in SHELLS else None
 
 
-def _is_in_image(program: str, training: Container) -> bool:
-    """Whether the waiter, with none of the container's volumes and variables, will find the same program."""
-    if "$" in program or "/." in program.replace("/.local/", "/").replace("/.venv/", "/") or "//" in program:
-        return False
+def _is_within_reach(program: str, pod: Pod, training: Container) -> bool:
+    """Whether the waiter, with none of the container's volumes, variables and capabilities, can start it too."""
+    uid = pod.security_of(training).get("runAsUser")
     mounts = [mount["mountPath"].rstrip("/") + "/" for mount in training.volume_mounts]
+    # Without its capabilities, root cannot enter another user's home.
     if "/" in program:
-        return program.startswith("/") and not (program + "/").startswith(tuple(mounts))
+        is_plain = program.startswith("/") and "$" not in program and posixpath.normpath(program) == program
+        return is_plain and not (program + "/").startswith((*mounts, *([] if uid else ["/home/"])))
     sets_path = any(variable["name"] == "PATH" for variable in training.env)
-    may_set_path = any(not source.get("prefix") for source in training.env_from)
-    # The image's own PATH may lead into a volume that holds an environment.
-    mounts_programs = any(re.search(r"(conda\d?|env|/bin|^/usr|^/usr/local|^/opt)/$", mount) for mount in mounts)
-    return not (sets_path or may_set_path or (mounts_programs and program not in SHELLS))
+    if sets_path or any(not source.get("prefix") for source in training.env_from):
+        return False
+    return program in SHELLS or not (uid == 0 or any(map(_HOLDS_PROGRAMS.search, mounts)))

@@ -9,6 +9,7 @@ from fastapi import FastAPI
 
 from webhook import __version__
 from webhook.log import LibraryHandler, log
+from webhook.server.protocol import BoundedProtocol
 from webhook.server.tls import ServingCertificate
 
 
@@ -27,6 +28,7 @@ def serve(app: FastAPI, certificate: ServingCertificate, host: str, port: int, d
         limit_connection_max_age=60,
         timeout_lame_duck=round(drain.total_seconds()),
         timeout_graceful_shutdown=2,
+        http=BoundedProtocol,
         ws="none",
         lifespan="off",
         log_config=None,

@@ -25,9 +25,9 @@ class ServingCertificate:
 
     @property
     def problem(self) -> str:
-        if self.expiry < time.time():
-            return "the certificate has expired" if self.expiry else "no certificate yet"
-        return "" if self.is_trusted else "the CA is not in the webhook's caBundle yet"
+        if not self.is_trusted:
+            return "its CA is not in the webhook's caBundle"
+        return "its certificate has expired" if self.expiry < time.time() else ""
 
     def install(self, certificate_pem: bytes, key_pem: bytes) -> None:
         """Raises ValueError or SSLError, and changes nothing, unless the two make a whole pair."""

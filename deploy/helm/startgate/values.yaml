@@ -45,8 +45,8 @@ webhook:
 
 certificates: # see certs/README.md
   mode: self-managed # or cert-manager, or secret
-  caLifetime: 365d
-  leafLifetime: 7d
+  caLifetime: 365d # 30s or more
+  leafLifetime: 7d # 5s or more
   issuerRef: {} # for cert-manager; by default the chart makes a CA issuer
   secretName: "" # for secret: a kubernetes.io/tls Secret
   caBundle: "" # for secret: the PEM of the CA that signed it

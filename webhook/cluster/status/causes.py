@@ -38,26 +38,33 @@ class Causes:
     """Reads each namespace's pods and Services once."""
 
     def __init__(self, api: Api) -> None:
+        self.api = api
         self.listed = cache(lambda resource, namespace: list(api.items(core(resource, namespace))))
 
     def of(self, name: str, worker: Json, noun: str = "master") -> str:
-        labels = name.rstrip(".").split(".")
-        labels = labels[: labels.index("svc", 1)] if "svc" in labels[1:] else labels
         try:
-            return self._explain(*self._locate(labels, worker), noun)
+            place = self._locate(name.rstrip(".").split("."), worker)
+            return self._explain(*place, noun) if place else "it is not a name in this cluster; check its DNS record"
         except ApiError as error:
             if error.status != 403:
                 raise
             return "unknown: you may not read the pods and Services behind that name"
 
-    def _locate(self, labels: list[str], worker: Json) -> tuple[str, str, str]:
-        """A name is `[host.]service[.namespace]`; with two labels, take the reading that fits the cluster."""
+    def _locate(self, labels: list[str], worker: Json) -> tuple[str, str, str] | None:
+        """A name is `[host.]service[.namespace[.svc...]]`; with two labels, take the reading that fits the cluster."""
         own = worker["metadata"]["namespace"]
-        if len(labels) == 1:
-            return "", labels[0], own
-        first, second = labels[:2]
-        if len(labels) > 2:
-            return first, second, labels[2]
+        match labels:
+            case [service]:
+                return "", service, own
+            case [service, namespace, "svc", *_]:
+                return "", service, namespace
+            case [host, service, namespace, "svc", *_]:
+                return host, service, namespace
+            case [host, service, namespace] if namespace == own or self._may_see_service(service, namespace):
+                return host, service, namespace
+            case [_, _, _, *_]:
+                return None
+        first, second = labels
         is_subdomain = second == worker["spec"].get("subdomain") or self._service(second, own)
         if not is_subdomain and (second == own or self._may_see_service(first, second)):
             return "", first, second
@@ -81,7 +88,9 @@ class Causes:
 
         def is_master(pod: Json) -> bool:
             names = (pod["spec"].get("hostname"), pod["metadata"]["name"])
-            return host in names if host else is_selected(pod) or service_name in names
+            if host:
+                return host in names and (is_selected(pod) or pod["spec"].get("subdomain") in (service_name, None))
+            return is_selected(pod) or service_name in names
 
         # A Job leaves its failed pods behind, so prefer one that is still alive, then the newest.
         candidates = filter(is_master, self.listed("pods", namespace))

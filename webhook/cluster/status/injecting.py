@@ -35,7 +35,7 @@ def check_injection(api: Api, install: Install, namespace: str) -> Injection:
         cause = _fault(api, install, namespace) or (
             "the API server's calls to it fail; check firewalls, NetworkPolicies and its certificate"
             if install.is_visible
-            else "it is down or not installed, and an admin's `startgate status` will say which"
+            else "it is down, or does not serve this namespace; an admin's `startgate status` will say which"
         )
         return Injection(works=False, detail=f"a dry-run worker in {namespace} got no waiter: {cause}")
     if cause := _fault(api, install, namespace):

@@ -5,7 +5,7 @@ from contextlib import suppress
 from webhook.cluster.api import MUTATING, Api, ApiError, Json, core
 from webhook.config.documents import InputError
 from webhook.config.load import NAME, Config, from_config_map
-from webhook.config.settings import Selector
+from webhook.config.settings import Selector, Settings
 
 _SYSTEM_NAMESPACES = ("kube-system", "kube-public", "kube-node-lease")
 
@@ -23,11 +23,18 @@ class Install:
         self.namespace: str = (self.webhook or {}).get("clientConfig", {}).get("service", {}).get("namespace", "")
 
     def config(self) -> Config:
-        """The settings, or the defaults where they cannot be had."""
+        """The settings; where they cannot be had, those that accuse the fewest pods of lacking a waiter."""
         with suppress(ApiError, InputError):
             if self.namespace:
                 return from_config_map(self._api.call("GET", f"{core('configmaps', self.namespace)}/{NAME}"))
-        return Config()
+        return Config(Settings.model_validate({"existingWaiter": "keep"}))
+
+    def a_served_namespace(self, preferred: str) -> str:
+        with suppress(ApiError):
+            if self.excludes(preferred):
+                names = (each["metadata"]["name"] for each in self._api.items("/api/v1/namespaces"))
+                return next((name for name in names if not self.excludes(name)), preferred)
+        return preferred
 
     def excludes(self, namespace: str) -> bool:
         labels = {"kubernetes.io/metadata.name": namespace}

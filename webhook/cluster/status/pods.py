@@ -12,6 +12,7 @@ from webhook import pki
 from webhook.cluster.api import Api, ApiError, Json, core
 from webhook.cluster.status import causes
 from webhook.cluster.status.install import Install
+from webhook.config.load import Config
 from webhook.detect.decision import HOSTFILE, Wait
 from webhook.detect.kinds import identify
 from webhook.detect.pod import Pod
@@ -48,22 +49,21 @@ def survey(api: Api, install: Install, namespace: str | None) -> dict[str, list[
                 row.master = _shortened(",".join(wait.names))
                 row.cause = "created while startgate was down or not installed"
                 tables["missed"].append(row)
-        elif table := _place(api, finder, raw, pod, row):
+        elif table := _place(finder, raw, pod, row, config):
             tables[table].append(row)
     return tables
 
 
-def _place(api: Api, finder: causes.Causes, raw: Json, pod: Pod, row: Row) -> str:
+def _place(finder: causes.Causes, raw: Json, pod: Pod, row: Row, config: Config) -> str:
     """Fill in the row of a pod that has a waiter, and name its table if it belongs in one."""
-    # A template's containers have other names, and stand last.
-    names = [container.name for container in pod.spec.init_containers]
-    waiter = causes.container_states(raw).get(WAITER_NAME if WAITER_NAME in names else "".join(names[-1:]), {})
+    containers = causes.container_states(raw)
+    waiter = containers.get(_waiter_name(pod, config), {})
     state = waiter.get("state", {})
     ended = state.get("terminated") or ("running" not in state and waiter.get("lastState", {}).get("terminated"))
     if ended and ended.get("message", "").startswith(GAVE_UP):
         row.seconds = _seconds(ended["startedAt"], ended["finishedAt"])
         outcome = "failed" if ended["exitCode"] else "let go"
-        row.cause = f"{outcome} at the deadline; now: {_cause(api, finder, raw, pod)}"
+        row.cause = f"{outcome} at the deadline; now: {_cause(finder, raw, pod)}"
         return "gaveUp"
     if causes.has_ended(raw) or state.get("terminated", {}).get("exitCode") == 0:
         return ""
@@ -75,16 +75,28 @@ def _place(api: Api, finder: causes.Causes, raw: Json, pod: Pod, row: Row) -> st
         row.cause = f"this pod {problem}"
     elif ended or reason.endswith("Error"):
         row.cause = f"the waiter can't run: {ended.get('reason') if ended else reason}"
+    elif "running" in state:
+        row.cause = _cause(finder, raw, pod)
     else:
-        row.cause = ("" if "running" in state else "the waiter has not started yet; ") + _cause(api, finder, raw, pod)
+        unfinished = (each.name for each in pod.spec.init_containers if not each.restart_policy)
+        first = next((name for name in unfinished if not containers.get(name, {}).get("ready")), WAITER_NAME)
+        doing = causes.waiting_reason(containers.get(first, {})) or "not finished"
+        row.cause = f"the waiter has not started: init container {first} is {doing}"
     return "waiting"
 
 
-def _cause(api: Api, finder: causes.Causes, raw: Json, pod: Pod) -> str:
+def _waiter_name(pod: Pod, config: Config) -> str:
+    """A template's containers have other names. If those cannot be read, take the last."""
+    names = [container.name for container in pod.spec.init_containers]
+    templated = [container.name for container in reversed(config.template.containers)] if config.template else []
+    return next((name for name in (WAITER_NAME, *templated, "init-pytorch", *names[-1:]) if name in names), "")
+
+
+def _cause(finder: causes.Causes, raw: Json, pod: Pod) -> str:
     """That of the first name that is not there."""
     names = pod.metadata.annotations[WAITS_FOR].split(",")
     if is_hostfile := names == [HOSTFILE]:
-        names = _hostfile(api, pod)
+        names = _hostfile(finder.api, pod)
     if not names:
         return "waiting for the hosts in its hostfile, which you may not read"
     for name in names:

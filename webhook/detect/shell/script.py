@@ -7,17 +7,15 @@ from itertools import chain, takewhile
 from typing import NamedTuple
 
 from webhook.detect.env import UNKNOWN, Budget, Env
+from webhook.detect.shell.flow import KEYWORDS, Flow, evaluate_test
 from webhook.detect.shell.variables import Variables
-from webhook.detect.shell.words import Token, Unreadable, Word, tokenize
+from webhook.detect.shell.words import Part, Token, Unreadable, Word, tokenize
 
 MAX_DEPTH = 8  # of functions, `eval` and shells inside shells
 
-_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*+)(\+?)=", re.ASCII)
-_OPENERS = frozenset({"if", "while", "until", "for", "select", "case", "{"})
-_KEYWORDS = _OPENERS | {"then", "do", "!", "else", "elif", "fi", "done", "esac", "}"}
-_TESTS = frozenset({"if", "case", "[", "[[", "test"})
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*+\+?=", re.ASCII)
 # Sourcing these sets up an interpreter or a toolkit, and leaves a job's addresses alone.
-_TOOL_SETUP = re.compile(r"activate|conda|mamba|bashrc|profile|set_?env\.sh|setvars\.sh")
+_TOOL_SETUP = re.compile(r"activate|conda|mamba|bashrc|profile|set_?env\.sh|setvars\.sh|(bin|cargo)/env\b")
 
 
 class Command(NamedTuple):
@@ -25,7 +23,7 @@ class Command(NamedTuple):
 
     argv: list[str]
     env: Env
-    is_certain: bool = True  # False once a test may have sent this pod another way
+    is_certain: bool = True
 
 
 class Script:
@@ -34,10 +32,8 @@ class Script:
     def __init__(self, variables: Variables, budget: Budget) -> None:
         self._variables = variables
         self._budget = budget
+        self._flow = Flow(variables)
         self._functions: dict[str, list[Token]] = {}
-        self._blocks: list[str] = []
-        self._has_tested = False
-        self._may_have_failed = False
 
     def run(self, text: str, depth: int) -> Iterator[Command]:
         return self._follow(tokenize(text, self._budget), depth)
@@ -48,58 +44,28 @@ class Script:
         words: list[Word] = []
         tokens = chain(source, [";"])
         for token in tokens:
-            if isinstance(token, Word):
-                if token.raw == "{" and len(words) == 2 and words[0].raw == "function":
-                    self._define(words[1].raw, chain([token], tokens))
-                    words = []
-                elif not words and token.raw in _KEYWORDS and self._keyword(token.raw):
+            if not isinstance(token, Word):
+                if words and token == "()" and not words[-1].raw.endswith("="):
+                    self._define(words[-1].raw, tokens)
+                elif words and token in ("(", "()") and words[-1].raw.endswith("="):
+                    words[-1] = _array(words[-1], tokens if token == "(" else iter(()))
                     continue
-                else:
-                    words.append(token)
-            elif token == "(" and words and words[-1].raw.endswith("="):
-                self._assign_array(words.pop(), tokens)
-            elif token == "(" and words and (len(words) == 1 or words[0].raw == "function") and words[0].raw != "for":
-                self._define(words[-1].raw, tokens)
+                elif words and words[0].raw == "[[" and words[-1].raw != "]]":
+                    words.append(Word(token, [Part("text", UNKNOWN, quoted=True)]))
+                    continue
+                elif words or token != "\n":
+                    if words and not self._flow.is_skipping:
+                        yield from self._command(words, depth)
+                    self._flow.operator(token)
                 words = []
+            elif token.raw == "{" and len(words) == 2 and words[0].raw == "function":
+                self._define(words[1].raw, chain([token], tokens))
+                words = []
+            elif not words and token.raw in KEYWORDS:
+                self._flow.keyword(token.raw)
+                words = [token] if token.raw in ("for", "select", "case") else []
             else:
-                yield from self._command(words, depth)
-                self._operator(token, ends_command=bool(words))
-                words = []
-
-    def _keyword(self, keyword: str) -> bool:
-        """Open or close a block. True if a command may follow directly."""
-        self._has_tested |= keyword in _TESTS
-        if keyword in _OPENERS:
-            self._open(keyword)
-        elif keyword not in ("then", "do", "!") and self._blocks:
-            self._close()
-            if keyword in ("else", "elif"):
-                self._open("if")
-        return keyword not in ("for", "select", "case")
-
-    def _operator(self, operator: str, *, ends_command: bool) -> None:
-        if operator == "\n" and not ends_command:
-            return
-        if self._blocks[-1:] == ["&&"] and operator not in ("&&", "|", "("):
-            self._close()
-        innermost = self._blocks[-1] if self._blocks else ""
-        if operator == "(":
-            self._open("(")
-        elif operator == "||" or (operator == "&&" and innermost != "&&" and self._may_have_failed):
-            self._open("&&")
-        elif (operator, innermost) == (")", "("):
-            self._close()
-        elif operator in (";;", ";;&", ";&") and innermost == "case":
-            self._close()
-            self._open("case")
-
-    def _open(self, block: str) -> None:
-        self._blocks.append(block)
-        self._variables.enter_branch()
-
-    def _close(self) -> None:
-        self._blocks.pop()
-        self._variables.leave_branch()
+                words.append(token)
 
     def _define(self, name: str, tokens: Iterator[Token]) -> None:
         body: list[Token] = []
@@ -114,52 +80,41 @@ class Script:
                 body.append(token)
         raise Unreadable
 
-    def _assign_array(self, word: Word, tokens: Iterator[Token]) -> None:
-        items = takewhile(lambda token: token != ")", tokens)
-        value = " ".join(self._variables.text(item.parts) for item in items if isinstance(item, Word))
-        self._variables.assign(word.raw.rstrip("+="), UNKNOWN if word.raw.endswith("+=") else value)
-
-    def _assignment(self, word: Word) -> tuple[str, str] | None:
-        if match := _ASSIGNMENT.match(word.raw):
-            return match[1], UNKNOWN if match[2] else self._variables.text(word.parts)[match.end() :]
-        return None
-
     def _command(self, words: list[Word], depth: int) -> Iterator[Command]:
+        variables, flow = self._variables, self._flow
         self._budget.spend(steps=len(words))
         prefix = list(takewhile(lambda word: _ASSIGNMENT.match(word.raw), words))
         words = words[len(prefix) :]
-        assignments = filter(None, map(self._assignment, prefix))
-        self._may_have_failed = False
-        if not words:
-            for name, value in assignments:
-                self._variables.assign(name, value)
-        elif words[0].raw in ("export", "declare", "typeset", "readonly", "local"):
-            self._declare(words)
-        elif argv := [field for word in words for field in self._variables.fields(word.parts)]:
-            self._has_tested |= argv[0] in _TESTS
-            if argv[0] in self._functions:
-                self._budget.spend(steps=len(self._functions[argv[0]]))
-                yield from self._follow(self._functions[argv[0]], depth + 1)
-            elif argv[0] == "eval" and UNKNOWN not in argv:
-                yield from self.run(" ".join(argv[1:]), depth + 1)
-            elif not self._builtin(argv, words):
-                self._may_have_failed = argv[0] not in ("cd", "echo")
-                yield Command(argv, ChainMap(dict(assignments), self._variables.exported), not self._has_tested)
+        if not words or words[0].raw in ("export", "declare", "typeset", "readonly", "local"):
+            exports = bool(words) and (words[0].raw == "export" or any(word.raw == "-x" for word in words))
+            for word in words[1:] if words else prefix:
+                variables.declare(variables.text(word.parts), export=exports)
+            flow.ran(succeeded=None if any("$(" in word.raw or "`" in word.raw for word in prefix) else True)
+            return
+        program, *args = argv = [field for word in words for field in variables.fields(word.parts)] or [":"]
+        if program in self._functions:
+            self._budget.spend(steps=len(self._functions[program]))
+            with variables.arguments(args):
+                yield from self._follow(self._functions[program], depth + 1)
+            flow.ran(succeeded=None)
+        elif program == "eval" and UNKNOWN not in args:
+            yield from self.run(" ".join(args), depth + 1)
+        elif program in ("[", "[[", "test", "(("):
+            passed = evaluate_test(args if program == "test" else args[:-1])
+            flow.is_certain &= passed is not None
+            flow.ran(succeeded=passed)
+        elif self._builtin(program, args, words):
+            flow.ran(succeeded=None if program in ("read", "source", ".") else True)
+        else:
+            env = dict(variables.text(word.parts).partition("=")[::2] for word in prefix)
+            yield Command(argv, ChainMap(env, variables.exported) if env else variables.exported, flow.is_certain)
+            flow.is_certain &= program != "grep"
+            flow.ran(succeeded=None)
+        if program in ("exit", "return") or (program == "exec" and args):
+            flow.leave(is_sure=program != "return")
 
-    def _declare(self, words: list[Word]) -> None:
-        exports = words[0].raw == "export" or any(word.raw == "-x" for word in words)
-        for word in words[1:]:
-            name, equals, value = self._variables.text(word.parts).partition("=")
-            if UNKNOWN in name:
-                self._variables.forget_all()
-            elif equals:
-                self._variables.assign(name.rstrip("+"), UNKNOWN if "+" in name else value, export=exports)
-            elif exports:
-                self._variables.export(name)
-
-    def _builtin(self, argv: list[str], words: list[Word]) -> bool:
-        """Apply a command that changes variables. False if it is not one."""
-        program, *args = argv
+    def _builtin(self, program: str, args: list[str], words: list[Word]) -> bool:
+        """Apply a command that runs no program of interest. False if it is not one."""
         if program == "unset":
             for name in args:
                 self._variables.unset(name)
@@ -172,5 +127,14 @@ class Script:
             if not any(_TOOL_SETUP.search(word.raw) for word in words):
                 self._variables.forget_all()
         else:
-            return program == "case"
+            return program in ("case", "cd", "echo", "exit", "return", ":")
         return True
+
+
+def _array(assignment: Word, tokens: Iterator[Token]) -> Word:
+    """`NAME=(a b)` as `NAME=" a b"`, which is enough for the flags that scripts keep in arrays."""
+    parts = list(assignment.parts)
+    for item in takewhile(lambda token: token != ")", tokens):
+        if isinstance(item, Word):
+            parts += [Part("text", " ", quoted=True), *item.parts]
+    return Word(assignment.raw + "()", parts)

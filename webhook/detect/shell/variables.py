@@ -1,12 +1,15 @@
 """A script's variables, and the expansion of words with them."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from fnmatch import fnmatchcase
 
 from webhook.detect.env import UNKNOWN, Budget, Env
 from webhook.detect.shell.words import Part, read_word
 
 _PARAMETER = re.compile(r"(\w+|[@*])(\[[@*]\])?(?:(:?[-=?+]|##?|%%?)(.*))?", re.DOTALL | re.ASCII)
+_NUMBER = re.compile(r"0|[1-9][0-9]{0,9}")
 _BLANKS = re.compile(r"[ \t\n]+")
 _LONGEST_OPERAND = 200  # of `${NAME:-operand}`; this also bounds their nesting
 
@@ -30,9 +33,24 @@ class Variables:
         if export or self.exports_all or name in self.exported:
             self.exported[name] = value
 
-    def export(self, name: str) -> None:
-        if name in self._values:
-            self.assign(name, self._values[name], export=True)
+    def declare(self, assignment: str, *, export: bool) -> None:
+        """`NAME=value`, `NAME+=more` or, to export it, `NAME`."""
+        name, equals, value = assignment.partition("=")
+        if UNKNOWN in name:
+            self.forget_all()
+        elif name.endswith("+"):
+            self.assign(name[:-1], self._parameter(name[:-1] + "-") + value, export=export)
+        elif equals or (export and name in self._values):
+            self.assign(name, value if equals else self._values[name], export=export)
+
+    @contextmanager
+    def arguments(self, args: list[str]) -> Iterator[None]:
+        """Set `$@` and `$1` to `$9`, for a script or a function."""
+        given = {"@": " ".join(args)} | dict(zip("123456789", args + [""] * 9, strict=False))
+        outer = {name: self._values.get(name, UNKNOWN) for name in given}
+        self._values |= given
+        yield
+        self._values |= outer
 
     def unset(self, name: str) -> None:
         self.assign(name, "")
@@ -56,13 +74,13 @@ class Variables:
 
     def text(self, parts: list[Part]) -> str:
         """A word as one string, as in an assignment."""
-        return "".join(part.text if part.kind == "text" else self._parameter(part.text) for part in parts)
+        return "".join(map(self._value, parts))
 
     def fields(self, parts: list[Part]) -> list[str]:
         """A word as arguments: unquoted variables, and arrays, split at blanks."""
         fields: list[list[str]] = [[]]
         for part in parts:
-            value = self.text([part])
+            value = self._value(part)
             if part.kind == "text" or (part.quoted and not part.text.endswith(("@", "[@]"))):
                 fields[-1].append(value)
                 continue
@@ -70,7 +88,24 @@ class Variables:
             self._budget.spend(steps=len(rest))
             fields[-1] += filter(None, [first])
             fields += ([piece] if piece else [] for piece in rest)
-        return ["".join(field) for field in fields if field]
+        is_array = any(part.kind == "parameter" and part.text.endswith(("@", "[@]")) for part in parts)
+        return ["".join(field) for field in fields if (any(field) if is_array else field)]
+
+    def _value(self, part: Part) -> str:
+        if part.kind == "text":
+            return part.text
+        return self._parameter(part.text) if part.kind == "parameter" else self._sum(part.text)
+
+    def _sum(self, expression: str) -> str:
+        """`$((INDEX + 1))`. Other arithmetic is unknown."""
+        if len(expression) > _LONGEST_OPERAND:
+            return UNKNOWN
+        terms = [term.strip() for term in self._quoted(expression).split("+", 3)]
+        terms = [self._parameter(term) if term.isidentifier() else term for term in terms]
+        return str(sum(map(int, terms))) if all(map(_NUMBER.fullmatch, terms)) else UNKNOWN
+
+    def _quoted(self, text: str) -> str:
+        return self.text(read_word(f'"{text}"', 0, self._budget)[0])
 
     def _parameter(self, expression: str) -> str:
         match = _PARAMETER.fullmatch(expression)
@@ -81,7 +116,7 @@ class Variables:
         self._budget.spend(len(value or ""))
         if not operator or operator.endswith("?") or value == UNKNOWN:
             return UNKNOWN if value is None else value  # the image may define what the pod does not
-        operand = self.text(read_word(f'"{match[4]}"', 0, self._budget)[0])
+        operand = self._quoted(match[4])
         if operator[0] in "#%":
             return self._trim(value, operator, operand)
         is_set = bool(value) if operator[0] == ":" else value is not None

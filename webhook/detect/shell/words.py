@@ -12,9 +12,9 @@ class Unreadable(Exception):
 
 
 class Part(NamedTuple):
-    """A piece of a word: plain text, or what stands inside `${...}`."""
+    """A piece of a word: plain text, or what stands inside `${...}` or `$((...))`."""
 
-    kind: Literal["text", "parameter"]
+    kind: Literal["text", "parameter", "arithmetic"]
     text: str
     quoted: bool
 
@@ -31,7 +31,8 @@ Token = Word | str  # a str is an operator
 _BETWEEN_WORDS = re.compile(
     r"""(?:[ \t]+|\\\n|\#[^\n]*)
       | (?P<redirect>\d{0,2}(?:<<<|<<-?|>>|[<>]&|>\||[<>])(?!\()|&>>?)
-      | (?P<operator>&&|\|\||;;&?|;&|\|&|[;&|()\n])""",
+      | (?P<arithmetic>\(\()
+      | (?P<operator>\([ \t]{0,9}\)|&&|\|\||;;&?|;&|\|&|[;&|()\n])""",
     re.VERBOSE,
 )
 _SUBSTITUTION = r"(?P<name>\$(?:[A-Za-z_]\w*+|[0-9@*#?$!-]))|(?P<open>\$[({])|(?P<command>`(?:[^`\\]|\\.)*+`)"
@@ -60,7 +61,10 @@ def tokenize(script: str, budget: Budget) -> Iterator[Token]:
             if between["operator"] == "\n":
                 position = _skip_here_documents(script, position, here_documents, budget)
             if between["operator"]:
-                yield between["operator"]
+                yield "()" if between[0][0] + between[0][-1] == "()" else between[0]
+            elif between["arithmetic"]:
+                position = _closing(script, between.start() + 1, "()", budget)
+                yield Word("((", [Part("text", "((", quoted=True)])
             budget.spend(10, steps=0)
             continue
         parts, end = read_word(script, position, budget)
@@ -86,6 +90,9 @@ def read_word(script: str, start: int, budget: Budget) -> tuple[list[Part], int]
         elif match[0] == "${":
             position = _closing(script, position, "{}", budget)
             parts.append(Part("parameter", script[match.end() : position - 1], quoted))
+        elif match[0] == "$(" and script.startswith("(", position):
+            position = _closing(script, position, "()", budget)
+            parts.append(Part("arithmetic", script[match.end() + 1 : position - 2], quoted))
         elif kind in ("open", "process", "command"):
             position = position if kind == "command" else _closing(script, position, "()", budget)
             parts.append(Part("text", UNKNOWN, quoted))

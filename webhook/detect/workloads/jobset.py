@@ -2,8 +2,9 @@
 
 from webhook.detect.decision import Reason
 from webhook.detect.dial import Role
+from webhook.detect.env import Env
 from webhook.detect.pod import Pod
-from webhook.detect.workload import Workload
+from webhook.detect.workload import HOSTFILE_VARIABLES, Workload
 
 _PREFIX = "jobset.sigs.k8s.io/"
 
@@ -28,23 +29,23 @@ class JobSet(Workload):
         return self.pod.hostname.endswith("-0-0")
 
     @property
-    def may_launch_mpi(self) -> bool:
-        return self._stage == "launcher"
+    def mpi_variables(self) -> tuple[str, ...]:
+        return HOSTFILE_VARIABLES if self._stage == "launcher" else ()
 
     @property
     def _stage(self) -> str:
         return self.labels.get(_PREFIX + "replicatedjob-name", "")
 
-    def objection(self, name: str, role: Role, *, has_launcher: bool) -> Reason | None:
+    def objection(self, name: str, role: Role, env: Env, *, has_launcher: bool) -> Reason | None:
         """Addresses reach every stage, and a later stage may wait for this one through `dependsOn` or `InOrder`."""
-        if reason := super().objection(name, role, has_launcher=has_launcher):
+        if reason := super().objection(name, role, env, has_launcher=has_launcher):
             return reason
         stage, *indexes = name.partition(".")[0].rsplit("-", 2)
         if stage == f"{self.job}-{self._stage}" and len(indexes) == 2:
             own_job = self.labels.get(_PREFIX + "job-index", "")
             is_earlier = (len(indexes[0]), indexes[0]) <= (len(own_job), own_job)
             return None if is_earlier else Reason.MIGHT_DEADLOCK
-        takes_part = has_launcher or role is Role.CLIENT
+        takes_part = has_launcher or role is Role.CLIENT or "WORLD_SIZE" in env or "NNODES" in env
         return None if takes_part and self._is_last_stage() else Reason.MIGHT_DEADLOCK
 
     def _is_last_stage(self) -> bool:

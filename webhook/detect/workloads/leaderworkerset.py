@@ -40,11 +40,12 @@ class LeaderWorkerSet(Workload):
             "LWS_WORKER_INDEX": self.pod.hostname.rpartition("-")[2],
         }
 
-    def implied_dials(self, argv: list[str], env: Env) -> list[Dial]:
-        """Every pod is given the address. Those that pass it to a program are taken to dial it."""
-        if any(_ADDRESS in word or env[_ADDRESS] in word for word in argv):
-            return [Dial(env[_ADDRESS], f"env {_ADDRESS}", Role.CLIENT)]
-        return []
+    def implied_dial(self, args: list[str], env: Env) -> Dial | None:
+        """Every pod is given the address. Those that pass it on, in an argument or a variable, are taken to dial it."""
+        address = env.get(_ADDRESS) or UNKNOWN
+        passed = [*args, *(value for name, value in env.items() if name != _ADDRESS)]
+        is_used = UNKNOWN not in address and any(address in value for value in passed)
+        return Dial(address, f"env {_ADDRESS}", Role.CLIENT) if is_used else None
 
     def names_a_pod(self, name: str) -> bool:
         return name.partition(".")[0] == self._leader

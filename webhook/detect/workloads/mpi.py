@@ -2,7 +2,7 @@
 
 from webhook.detect.decision import Reason
 from webhook.detect.pod import Pod
-from webhook.detect.workload import Workload
+from webhook.detect.workload import HOSTFILE_VARIABLES, Workload
 
 _OPERATOR = "training.kubeflow.org/operator-name"
 _V1 = "mpijob-controller"  # reaches workers with `kubectl exec`, and makes no DNS names
@@ -24,10 +24,10 @@ class MPIJob(Workload):
         return self.labels.get("training.kubeflow.org/job-name", "")
 
     @property
-    def may_launch_mpi(self) -> bool:
-        return self.labels.get("training.kubeflow.org/job-role") in ("launcher", "master")
+    def mpi_variables(self) -> tuple[str, ...]:
+        return HOSTFILE_VARIABLES
 
     def excuse(self) -> Reason | None:
-        if not self.may_launch_mpi:
+        if self.labels.get("training.kubeflow.org/job-role") not in ("launcher", "master"):
             return Reason.MPI_WORKER
         return Reason.NO_MASTER if self.labels[_OPERATOR] == _V1 else None

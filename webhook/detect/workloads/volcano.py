@@ -2,6 +2,7 @@
 
 from webhook.detect.decision import Reason
 from webhook.detect.dial import Role
+from webhook.detect.env import Env
 from webhook.detect.pod import Pod
 from webhook.detect.workload import Workload
 
@@ -25,11 +26,11 @@ class VolcanoJob(Workload):
         return self.pod.metadata.name.endswith("-0")
 
     @property
-    def may_launch_mpi(self) -> bool:
-        return True  # the plugin gives MPI_HOST to the launcher alone
+    def mpi_variables(self) -> tuple[str, ...]:
+        return ("MPI_HOST",)  # which the plugin gives to the launcher alone
 
-    def objection(self, name: str, role: Role, *, has_launcher: bool) -> Reason | None:
+    def objection(self, name: str, role: Role, env: Env, *, has_launcher: bool) -> Reason | None:
         """MASTER_ADDR also reaches tasks that the master depends on. Those are given no rank."""
         takes_part = has_launcher or role is Role.CLIENT or self.distance_to_peer(name) is not None
-        reason = super().objection(name, role, has_launcher=has_launcher)
+        reason = super().objection(name, role, env, has_launcher=has_launcher)
         return reason or (None if takes_part else Reason.MIGHT_DEADLOCK)

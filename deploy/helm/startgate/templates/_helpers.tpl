@@ -16,7 +16,8 @@ labels: {{- include "startgate.labels" . | nindent 2 }}
 
 {{- define "startgate.image" -}}
 {{- with .Values.image -}}
-{{ .repository }}{{ if .digest }}@{{ .digest }}{{ else }}:{{ .tag | default $.Chart.AppVersion }}{{ end }}
+{{- $tag := ternary (int64 .tag) .tag (kindIs "float64" .tag) -}}
+{{ .repository }}{{ if .digest }}@{{ .digest }}{{ else }}:{{ $tag | default $.Chart.AppVersion }}{{ end }}
 {{- end }}
 {{- end }}
 

@@ -11,7 +11,7 @@ spec:
     matchLabels: {{- include "startgate.selector" . | nindent 6 }}
   strategy:
     {{- /* On the host's network a new replica may need the port of an old one. */}}
-    rollingUpdate: {maxSurge: 1, maxUnavailable: {{ ternary 1 0 .Values.hostNetwork }}}
+    rollingUpdate: {maxSurge: 1, maxUnavailable: {{ ternary 1 0 (and .Values.hostNetwork (gt (int .Values.replicas) 1)) }}}
   # Lets every node route to a new replica before an old one goes.
   minReadySeconds: 2
   template:
@@ -60,9 +60,8 @@ spec:
             {{- end }}
           ports:
             - {name: https, containerPort: {{ .Values.port }}}
-          # There is no certificate until the API server has answered once, so this one only opens a connection.
           startupProbe:
-            tcpSocket: {port: https}
+            httpGet: {path: /healthz, port: https, scheme: HTTPS}
             periodSeconds: 1
             failureThreshold: 120
           readinessProbe:
