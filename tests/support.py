@@ -16,7 +16,7 @@ import jsonpatch
 
 from webhook.config.load import from_data
 from webhook.detect.decision import Wait
-from webhook.detect.pod import Pod
+from webhook.detect.pod import read_pod
 from webhook.inject.admit import admit
 
 ROOT = Path(__file__).parent.parent
@@ -76,7 +76,7 @@ def annotated(pod, **annotations):
 
 
 def outcome(pod, settings="", template=""):
-    return admit(Pod.model_validate(pod), from_data({"config.yaml": settings, "initContainer.yaml": template}))
+    return admit(read_pod(pod), from_data({"config.yaml": settings, "initContainer.yaml": template}))
 
 
 def verdict(pod, settings="", template=""):

@@ -4,10 +4,10 @@ import sys
 
 
 def main() -> int:
-    if sys.argv[1:2] == ["wait"]:  # before even argparse, which takes longer to import than the waiter to run
-        from webhook.waiter import wait
+    if sys.argv[1:2] == ["wait"]:  # a job is waiting on this one
+        from webhook.waiter import command
 
-        wait.main(sys.argv[2:])
+        return command.run(sys.argv[2:])
 
     from webhook.commands import arguments
 

@@ -71,7 +71,7 @@ def test_the_kubelet_rewrites_nothing_in_the_sources(source):
 
 def test_an_unversioned_python_runs_the_waiter_and_not_the_jobs_own_modules(tmp_path):
     (tmp_path / "socket.py").write_text("raise SystemExit(9)")
-    command = [sys.executable, *waiter(job_pod("python t.py", ENV))["command"][1:], "localhost"]
+    command = [sys.executable, *waiter(job_pod("python t.py", ENV))["command"][1:], "localhost", "--timeout", "5s"]
     assert "found localhost" in subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
 
 

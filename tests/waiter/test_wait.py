@@ -11,7 +11,8 @@ import pytest
 
 from tests.support import STARTGATE, free_port
 from webhook.inject.program import ENTRY_SCRIPT, PYTHON_SOURCE
-from webhook.waiter.wait import full_names, parse_duration
+from webhook.waiter.command import parse_duration
+from webhook.waiter.wait import full_names
 
 SEARCH = ["team.svc.cluster.local", "svc.cluster.local", "cluster.local", "corp.example"]
 
@@ -41,7 +42,7 @@ def start(request, tmp_path):
 
 def test_is_held_until_the_port_opens(start):
     port = free_port()
-    waiter = start(f"localhost:{port}", "--check", "tcp", "--timeout", "30s")
+    waiter = start(f"localhost:{port}", "--timeout", "30s", "--check", "tcp")
     assert "waiting for" in waiter.stderr.readline()
     with pytest.raises(subprocess.TimeoutExpired):
         waiter.wait(0.3)
@@ -52,15 +53,15 @@ def test_is_held_until_the_port_opens(start):
 
 def test_the_deadline(start):
     target = f"localhost:{free_port()}"
-    failing = start(target, "--check", "tcp", "--timeout", "1s")
-    continuing = start(target, "--check", "tcp", "--timeout", "1s", "--on-timeout", "continue")
+    failing = start(target, "--timeout", "1s", "--check", "tcp")
+    continuing = start(target, "--timeout", "1s", "--check", "tcp", "--on-timeout", "continue")
     assert (failing.wait(30), continuing.wait(30)) == (1, 0)
     assert f"gave up on {target} after 1 s; failing the pod" in failing.stderr.read()
     assert f"gave up on {target} after 1 s; starting anyway" in continuing.stderr.read()
 
 
 def test_sigterm_ends_an_endless_wait(start):
-    waiter = start(f"localhost:{free_port()}", "--check", "tcp", "--timeout", "0s")
+    waiter = start(f"localhost:{free_port()}", "--timeout", "0s", "--check", "tcp")
     waiter.stderr.readline()
     waiter.send_signal(signal.SIGTERM)
     assert waiter.wait(30) == 143
@@ -68,13 +69,13 @@ def test_sigterm_ends_an_endless_wait(start):
 
 def test_a_hostfile_is_read_without_the_pod_itself(start, tmp_path):
     (tmp_path / "hosts").write_text("# hosts\r\nlauncher.job slots=1\r\n\r\nlocalhost:2\r\n127.0.0.1 slots=2")
-    waiter = start("--hostfile", tmp_path / "hosts", "--self", "launcher", "--timeout", "5s")
+    waiter = start("--timeout", "5s", "--hostfile", tmp_path / "hosts", "--self", "launcher")
     assert waiter.wait(30) == 0
     assert "launcher" not in waiter.stderr.read()
 
 
 def test_a_fault_of_its_own_lets_the_pod_go(start, tmp_path):
-    waiter = start("--hostfile", tmp_path / "none", "--on-timeout", "fail")
+    waiter = start("--timeout", "5s", "--hostfile", tmp_path / "none", "--on-timeout", "fail")
     assert waiter.wait(30) == 0
     assert "letting the pod go" in waiter.stderr.read()
 

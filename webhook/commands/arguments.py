@@ -10,7 +10,7 @@ from pathlib import Path
 
 from webhook import __version__
 from webhook.config.documents import InputError
-from webhook.waiter.wait import parse_duration
+from webhook.waiter.command import parse_duration
 
 _CONFIG_HELP = "a config.yaml, a folder laid out like the ConfigMap, or the ConfigMap's manifest"
 

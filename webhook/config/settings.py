@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from webhook.config.resources import Resources
 from webhook.config.strict import Image, ObjectName, StrictModel, matching
-from webhook.waiter.wait import parse_duration
+from webhook.waiter.command import parse_duration
 
 OnTimeout = Literal["continue", "fail"]
 Check = Literal["dns", "tcp"]

@@ -19,14 +19,15 @@ MASTER = "startgate/master"
 
 def decide(workload: Workload, config: Config) -> Decision:
     pod = workload.pod
-    switches = [each[INJECT] for each in (pod.metadata.annotations, pod.metadata.labels) if INJECT in each]
-    if any(switch.strip().lower() != "true" for switch in switches):
-        return Skip(Reason.OPTED_OUT)
+    opted_in = False
+    for place in (pod.metadata.annotations, pod.metadata.labels):
+        if INJECT in place and not (opted_in := place[INJECT].strip().lower() == "true"):
+            return Skip(Reason.OPTED_OUT)
     stock = existing_waiter(pod, config)
     if isinstance(stock, Reason):
         return Skip(stock)
 
-    decision, container = _detect(workload, config, opted_in=bool(switches))
+    decision, container = _detect(workload, config, opted_in=opted_in)
     if MASTER in pod.metadata.annotations:
         decision = _requested(workload, decision, container)
     if stock and not workload.owns(stock[1].name) and not workload.excuse():
@@ -68,19 +69,22 @@ def _by_dials(workload: Workload, launches: list[Launch]) -> Decision:
     dials = [dial for launch in launches if launch.has_launcher == main.has_launcher for dial in launch.dials]
     if not dials:
         return Skip(Reason.NOT_TRAINING)
-    source, targets = dials[0].source, [dial.target() for dial in dials]
-    names = {target.name if isinstance(target, Target) else target for target in targets}
-    if any(isinstance(name, str) and workload.owns(name) for name in names):
-        return Skip(Reason.MASTER, source)
-    if len(names) > 1:
-        return Skip(Reason.AMBIGUOUS)
-    if isinstance(targets[0], Reason):
-        may_be_hidden = not dials[0].address and targets[0] is Reason.LOCAL_ADDRESS and main.container.env_from
-        return Skip(Reason.UNKNOWABLE if may_be_hidden else targets[0], source)
-    role = dials[0].role if all(dial.role is dials[0].role for dial in dials) else Role.UNSURE
-    if reason := workload.objection(targets[0].name, role, main.env, has_launcher=main.has_launcher):
-        return Skip(reason, source)
-    return Wait((targets[0],), source, main.container)
+    dial = dials[0]
+    target, role = dial.target(), dial.role
+    for other in dials[1:]:
+        if _name(other.target()) != _name(target):
+            return Skip(Reason.AMBIGUOUS)
+        role = role if other.role is role else Role.UNSURE
+    if not isinstance(target, Target):
+        may_be_hidden = not dial.address and target is Reason.LOCAL_ADDRESS and main.container.env_from
+        return Skip(Reason.UNKNOWABLE if may_be_hidden else target, dial.source)
+    if reason := workload.objection(target.name, role, main.env, has_launcher=main.has_launcher):
+        return Skip(reason, dial.source)
+    return Wait((target,), dial.source, main.container)
+
+
+def _name(target: Target | Reason) -> str | Reason:
+    return target.name if isinstance(target, Target) else target
 
 
 def _by_rule(workload: Workload, launches: list[Launch], rule: Rule) -> Decision:

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from webhook.detect.decision import Reason, Target
 from webhook.detect.env import UNKNOWN
 
-_LABEL = r"[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?"
+_LABEL = r"(?!-)[a-z0-9-]{1,63}+(?<!-)"
 _DNS_NAME = re.compile(rf"{_LABEL}(?:\.{_LABEL})*+\.?")
-_LOCAL = re.compile(r"|localhost(\..*)?|[0-9.]+|\[.*|.*:.*|/.*")
+_LOCAL = re.compile(r"localhost(?:\..*)?|[0-9.]*+|[\[/].*|[^:]*+:.*")
 
 
 class Role(Enum):

@@ -2,17 +2,15 @@
 
 from typing import Annotated, Any, NotRequired, TypeVar
 
-from pydantic import BaseModel, ConfigDict, FailFast, Field
+from pydantic import ConfigDict, FailFast, Field, TypeAdapter
 from pydantic.alias_generators import to_camel
+from pydantic.dataclasses import dataclass
 from typing_extensions import TypedDict
 
 T = TypeVar("T")
 Many = Annotated[tuple[T, ...], FailFast()]
-
-
-class _Part(BaseModel):
-    # People type `value: 29500` and `cpu: 0.5` in the files that `explain` reads.
-    model_config = ConfigDict(alias_generator=to_camel, coerce_numbers_to_str=True)
+# Dataclasses with slots, since every attribute of a BaseModel is slow to read.
+_CAMEL_CASE = ConfigDict(alias_generator=to_camel)
 
 
 class FieldRef(TypedDict):
@@ -28,7 +26,7 @@ class ValueFrom(TypedDict):
 
 
 class EnvVar(TypedDict):
-    """A dict rather than a model, as are the other small and numerous parts: those are built faster."""
+    """A dict, as are the other small and numerous parts: those are built fastest."""
 
     name: str
     value: NotRequired[str]
@@ -86,7 +84,8 @@ class DnsConfig(TypedDict, total=False):
     searches: Many[str]
 
 
-class Container(_Part):
+@dataclass(slots=True, config=_CAMEL_CASE)
+class Container:
     """A container or init container."""
 
     name: str
@@ -104,10 +103,11 @@ class Container(_Part):
     @property
     def has_device(self) -> bool:
         """Whether it asks for a GPU or another extended resource, whose names have a domain."""
-        return any("/" in name for name in (self.resources or {}).get("limits", ()))
+        return "/" in "".join((self.resources or {}).get("limits", ()))
 
 
-class Metadata(_Part):
+@dataclass(slots=True, config=_CAMEL_CASE)
+class Metadata:
     """A Job's pods have no name yet at admission."""
 
     name: str = ""
@@ -118,7 +118,8 @@ class Metadata(_Part):
     owner_references: Many[Owner] = ()
 
 
-class Spec(_Part):
+@dataclass(slots=True, config=_CAMEL_CASE)
+class Spec:
     """A pod's `spec`."""
 
     containers: Many[Container] = Field(min_length=1, max_length=1000)
@@ -137,7 +138,8 @@ class Spec(_Part):
     affinity: dict[str, Any] | None = None
 
 
-class Pod(_Part):
+@dataclass(slots=True, config=_CAMEL_CASE)
+class Pod:
     """A pod, as far as startgate cares."""
 
     metadata: Metadata
@@ -148,8 +150,11 @@ class Pod(_Part):
         return self.spec.hostname or self.metadata.name
 
     def security_of(self, container: Container) -> SecurityContext:
-        return (self.spec.security_context or SecurityContext()) | (container.security_context or SecurityContext())
+        return {**(self.spec.security_context or {}), **(container.security_context or {})}
 
     @property
     def display_name(self) -> str:
         return self.metadata.name or self.spec.hostname or self.metadata.generate_name
+
+
+read_pod = TypeAdapter(Pod).validate_python

@@ -37,7 +37,8 @@ def _resources(training: Container) -> dict[str, dict[str, str]]:
 
     It also passes every LimitRange and ResourceQuota that the original passes, which no fixed size does.
     """
-    given = training.resources or {}
+    if not (given := training.resources):
+        return {}
     copied = {
         kind: {name: amounts[name] for name in _COPIED_RESOURCES if name in amounts}
         for kind, amounts in (("requests", given.get("requests")), ("limits", given.get("limits")))

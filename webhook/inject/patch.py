@@ -14,13 +14,16 @@ _MAX_ANNOTATION_BYTES = 256 * 2**10  # the API server's limit, for all of a pod'
 
 def fits(pod: Pod, wait: Wait, containers: list[dict[str, Any]]) -> bool:
     """Whether the API server will take the pod with these containers, and the annotation, added."""
-    taken = {each.name for each in pod.spec.init_containers + pod.spec.containers if each is not wait.replaces}
-    volumes = {volume["name"] for volume in pod.spec.volumes}
-    annotations = {**pod.metadata.annotations, WAITS_FOR: ",".join(wait.names)}
-    return len("".join([*annotations, *annotations.values()]).encode()) <= _MAX_ANNOTATION_BYTES and all(
-        container["name"] not in taken
-        and volumes.issuperset(mount["name"] for mount in container.get("volumeMounts", ()))
-        for container in containers
+    for container in containers:
+        for other in pod.spec.init_containers + pod.spec.containers:
+            if other.name == container["name"] and other is not wait.replaces:
+                return False
+        for mount in container.get("volumeMounts", ()):
+            if all(volume["name"] != mount["name"] for volume in pod.spec.volumes):
+                return False
+    annotations = pod.metadata.annotations
+    return (
+        len(",".join([*annotations, *annotations.values(), WAITS_FOR, *wait.names]).encode()) <= _MAX_ANNOTATION_BYTES
     )
 
 

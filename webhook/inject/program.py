@@ -4,6 +4,8 @@ import ast
 import re
 from importlib.resources import files
 
+_STRING_OR_GAP = re.compile(r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")|(?<=[-+*/%=<>,:&]) | (?=[-+*/%=<>!&])""")
+
 
 class _Trimmer(ast.NodeTransformer):
     """Drops docstrings and annotations. Without the latter, old Pythons need no `__future__` import."""
@@ -26,12 +28,15 @@ def _read(name: str) -> str:
     return files("webhook.waiter").joinpath(name).read_text(encoding="utf-8")
 
 
+def _tight(line: str) -> str:
+    """A line of Python with one space for each level of indentation, and none beside punctuation."""
+    code = line.lstrip()
+    return " " * ((len(line) - len(code)) // 4) + _STRING_OR_GAP.sub(lambda match: match[1] or "", code)
+
+
 def _lines(source: str) -> list[str]:
     return [line for line in source.splitlines() if line.strip() and not line.lstrip().startswith("#")]
 
 
-PYTHON_SOURCE = "\n".join(
-    re.sub(r"^( {4})+", lambda indent: " " * (len(indent[0]) // 4), line)
-    for line in _lines(ast.unparse(_Trimmer().visit(ast.parse(_read("wait.py")))))
-)
+PYTHON_SOURCE = "\n".join(map(_tight, _lines(ast.unparse(_Trimmer().visit(ast.parse(_read("wait.py")))))))
 ENTRY_SCRIPT = "\n".join(line.lstrip() for line in _lines(_read("entry.sh")))

@@ -6,8 +6,7 @@ from functools import partial
 from fastapi import FastAPI, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
-from starlette.routing import Route
-from starlette.types import Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from webhook.config.live import LiveConfig
 from webhook.log import log
@@ -17,34 +16,39 @@ from webhook.server.mutate import mutate
 from webhook.server.tls import ServingCertificate
 from webhook.server.validate import validate_config
 
+Handlers = dict[str, Callable[[bytes], bytes]]
 
-class ReviewEndpoint:
-    """Bytes to bytes. As plain ASGI it skips FastAPI's work on each request, which costs more than a decision."""
 
-    def __init__(self, handle: Callable[[bytes], bytes], reader: BodyReader, metrics: Metrics) -> None:
-        self._handle, self._reader, self._metrics = handle, reader, metrics
+class ReviewRoutes:
+    """Answers reviews ahead of FastAPI's router, whose work on a request costs about as much as a decision."""
+
+    def __init__(self, app: ASGIApp, handlers: Handlers, metrics: Metrics) -> None:
+        self._app, self._handlers, self._metrics, self._reader = app, handlers, metrics, BodyReader()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        handle = self._handlers.get(scope["path"]) if scope.get("method") == "POST" else None
+        if not handle:
+            await self._app(scope, receive, send)
+            return
         try:
-            response = Response(self._handle(await self._reader.read(scope, receive)), media_type="application/json")
+            status, kind, body = 200, b"application/json", handle(await self._reader.read(scope, receive))
         except Refusal as refusal:
             self._metrics.refusals.labels(refusal.status).inc()
             log("request-refused", "warning", status=refusal.status, problem=str(refusal))
-            # After a size refusal uvicorn discards the rest, so that a client that is still sending sees why.
-            headers = {"connection": "close"} if refusal.status == 408 else None
-            response = PlainTextResponse(f"{refusal}\n", refusal.status, headers)
-        await response(scope, receive, send)
+            status, kind, body = refusal.status, b"text/plain", f"{refusal}\n".encode()
+        headers = [(b"content-type", kind), (b"content-length", b"%d" % len(body))]
+        await send({"type": "http.response.start", "status": status, "headers": headers})
+        await send({"type": "http.response.body", "body": body})
 
 
 def create_app(config: LiveConfig, certificate: ServingCertificate, own_image: str) -> FastAPI:
-    metrics, reader = Metrics(config, certificate), BodyReader()
-    handlers: dict[str, Callable[[bytes], bytes]] = {
+    metrics = Metrics(config, certificate)
+    handlers: Handlers = {
         "/mutate": partial(mutate, config, own_image, metrics),
         "/validate-config": validate_config,
     }
     app = FastAPI(openapi_url=None, telemetry={"tracing": False, "metrics": False, "logs": False})
-    for path, handle in handlers.items():
-        app.router.routes.append(Route(path, ReviewEndpoint(handle, reader, metrics), methods=["POST"]))
+    app.add_middleware(ReviewRoutes, handlers=handlers, metrics=metrics)
 
     @app.get("/healthz")
     async def healthz() -> Response:

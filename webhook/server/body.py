@@ -1,6 +1,5 @@
-"""Reads a request's body within limits of size, time and memory. uvicorn has none of its own."""
+"""Reads a request's body within limits of size and memory. uvicorn has none of its own."""
 
-import asyncio
 import re
 
 from starlette.types import Receive, Scope
@@ -8,7 +7,6 @@ from starlette.types import Receive, Scope
 MAX_BYTES = 7 * 2**20  # the API server takes objects of 3 MiB; a review holds two, and 1 MiB more
 MAX_VALUES = 200_000  # parsed, a small value takes a hundred times its size
 MAX_BUFFERED_BYTES = 4 * MAX_BYTES  # for all unfinished bodies together
-READ_SECONDS = 10  # the API server gives up sooner
 
 _SMALL = 64 * 2**10  # a usual review is never turned away for the sake of large ones
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
@@ -32,11 +30,7 @@ class BodyReader:
         for name, value in scope["headers"]:
             if name == b"content-length":
                 _check_size(int(value))
-        try:
-            async with asyncio.timeout(READ_SECONDS):
-                body = await self._collect(receive)
-        except TimeoutError:
-            raise Refusal(408, f"the body did not arrive within {READ_SECONDS} s") from None
+        body = await self._collect(receive)
         if len(body) > MAX_VALUES and _has_too_many_values(body):
             raise Refusal(413, f"the body holds more than {MAX_VALUES} JSON values")
         return body

@@ -1,6 +1,6 @@
 """AdmissionReview: the request's models, and the one function that writes answers."""
 
-from binascii import b2a_base64
+from base64 import b64encode
 from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
@@ -9,11 +9,14 @@ from pydantic_core import from_json, to_json
 from webhook.config.documents import without_nulls
 from webhook.detect.pod import Pod
 from webhook.inject.patch import Patch
+from webhook.inject.program import PYTHON_SOURCE
 from webhook.server.body import Refusal
 
+_ENVELOPE = b'{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":%s%s}}'
 
-class Request(BaseModel):
-    """What every request has."""
+
+class PodRequest(BaseModel):
+    """A request to `/mutate`. Its pod is None if that could not be read."""
 
     uid: str = Field(min_length=1, max_length=256)
     operation: str = "CREATE"
@@ -21,11 +24,6 @@ class Request(BaseModel):
     sub_resource: str = Field(default="", alias="subResource")
     kind: dict[str, str] = Field(default_factory=dict)
     dry_run: bool | None = Field(default=False, alias="dryRun")
-
-
-class PodRequest(Request):
-    """A request to `/mutate`. Its pod is None if that could not be read."""
-
     object: Pod | None = None
 
 
@@ -64,9 +62,26 @@ def answer(uid: str, *, patch: Patch | None = None, warnings: list[str] | None =
     response: dict[str, Any] = {"uid": uid, "allowed": not denial}
     if denial:
         response["status"] = {"code": 422, "message": denial}
-    if patch:
-        response["patchType"] = "JSONPatch"
-        response["patch"] = b2a_base64(to_json(patch), newline=False)
     if warnings:
         response["warnings"] = [f"startgate: {warning}" for warning in warnings]
-    return to_json({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response})
+    # Base64 needs no escaping, so the encoder is spared a pass over what is most of the answer.
+    encoded = b',"patchType":"JSONPatch","patch":"%s"' % _base64(patch) if patch else b""
+    return _ENVELOPE % (to_json(response).removesuffix(b"}"), encoded)
+
+
+def _encode_piece(json: bytes) -> bytes:
+    """Pieces of base64 can be joined if each stands for a multiple of three bytes, and JSON ignores added spaces."""
+    return b64encode(json + b" " * (-len(json) % 3))
+
+
+_SOURCE_JSON = b"," + to_json(PYTHON_SOURCE)  # as the last word of a command
+_SOURCE_BASE64 = _encode_piece(_SOURCE_JSON)
+
+
+def _base64(patch: Patch) -> bytes:
+    """The waiter's source is nine tenths of a patch and never changes, so it is encoded only once."""
+    json = to_json(patch)
+    start = json.find(_SOURCE_JSON[:16])  # a search for all of it would cost what this saves
+    if start < 0 or not json.startswith(_SOURCE_JSON, start):
+        return b64encode(json)
+    return _encode_piece(json[:start]) + _SOURCE_BASE64 + b64encode(json[start + len(_SOURCE_JSON) :])

@@ -1,6 +1,6 @@
 """The waiter: exits once every name resolves.
 
-This file is `startgate wait`, and is also carried in pod specs, less its comments and annotations, to run
+This file runs `startgate wait`, and is also carried in pod specs, less its comments and annotations, to run
 on whatever Python an image has. So it imports little, keeps to old syntax (no f-strings, which newer
 Pythons rewrite with newer quoting), and holds no dollar sign for the kubelet to expand.
 
@@ -18,8 +18,6 @@ import sys
 import threading
 import time
 
-USAGE = """usage: startgate wait NAME[:PORT]... [--timeout 30m] [--on-timeout fail|continue]
-  [--check dns|tcp] [--dns-probe true|false] [--hostfile PATH [--self HOSTNAME]]"""
 GAVE_UP = "gave up"
 
 TICK = 0.4  # 150 probes a minute; with the slow rounds, under the 180 queries of Kubeflow's loop
@@ -32,25 +30,6 @@ EXISTS, MISSING = 0, 3  # NOERROR, NXDOMAIN
 
 def say(message: str) -> None:
     os.write(2, ("startgate: %s\n" % message).encode(errors="replace"))
-
-
-def parse_duration(text: str) -> float:
-    """Seconds in `90`, `90s`, `1.5h` or `1h30m`."""
-    units = {"d": 86400, "h": 3600, "m": 60, "s": 1, "ms": 0.001}
-    rest, total = text.strip(), 0.0
-    if rest[-1:].isdigit() and not rest.strip("0123456789."):
-        rest += "s"
-    try:
-        while True:
-            tail = rest.lstrip("0123456789.")
-            unit = "ms" if tail.startswith("ms") else tail[:1]
-            total += float(rest[: len(rest) - len(tail)]) * units[unit]
-            rest = tail[len(unit) :]
-            if not rest:
-                return min(total, 1e9)  # 31 years; a shell's arithmetic can hold it
-    except (KeyError, ValueError):
-        pass
-    raise ValueError("%r is not a duration; write it like 90s, 30m or 2h" % text[:40])
 
 
 def split_lines(text: str) -> list[list[str]]:
@@ -186,37 +165,6 @@ def await_target(name: str, port: int, *, use_probe: bool) -> None:
             time.sleep(TICK)
 
 
-def parse_target(text: str, check: str) -> tuple[str, int]:
-    """A name, and the port to connect to or 0."""
-    name, colon, port = text.lower().partition(":")
-    labels = name.rstrip(".").split(".")
-    if not all(0 < len(label) < 64 and not label.strip("abcdefghijklmnopqrstuvwxyz0123456789-_") for label in labels):
-        raise ValueError("%r is not a DNS name" % text)
-    if colon and not (port.isdecimal() and 0 < int(port) < 65536):
-        raise ValueError("%r has no port between 1 and 65535" % text)
-    return name, int(port) if colon and check == "tcp" else 0
-
-
-def parse_arguments(argv: list[str]) -> tuple[list[str], dict[str, str]]:
-    choices = {"on-timeout": ("fail", "continue"), "check": ("dns", "tcp"), "dns-probe": ("true", "false")}
-    options = {name: values[0] for name, values in choices.items()}
-    options.update(timeout="30m", hostfile="", self=socket.gethostname().partition(".")[0])
-    names, words = [], iter(argv)
-    for word in words:
-        if not word.startswith("-"):
-            names.append(word)
-            continue
-        option, equals, value = word[2:].partition("=")
-        if option not in options:
-            raise ValueError("unknown option " + word)
-        options[option] = value = value if equals else next(words, "")
-        if not value or value not in choices.get(option, [value]):
-            raise ValueError("--%s needs %s" % (option, " or ".join(choices.get(option, ["a value"]))))
-    if not names and not options["hostfile"]:
-        raise ValueError("give a name to wait for")
-    return names, options
-
-
 def describe(targets: list[tuple[str, int]]) -> str:
     shown = ", ".join("%s:%d" % target if target[1] else target[0] for target in targets[:3])
     return shown + (" and %d more" % (len(targets) - 3) if targets[3:] else "")
@@ -243,7 +191,7 @@ def wait(targets: list[tuple[str, int]], timeout: float, options: dict[str, str]
     say("waiting for %s" % (describe(targets) or "nobody"))
     started = time.monotonic()
     deadline = started + (timeout or float("inf"))
-    threading.Thread(target=lambda: work(use_probe=options["dns-probe"] == "true"), daemon=True).start()
+    threading.Thread(target=lambda: work(use_probe=options.get("dns-probe") != "false"), daemon=True).start()
     while not done.wait(min(60, deadline - time.monotonic())) and time.monotonic() < deadline:
         say("still waiting for %s after %d s" % (describe(pending[:1]), time.monotonic() - started))
     if not done.is_set():  # in case the probe was misled, end with a real lookup
@@ -254,7 +202,7 @@ def wait(targets: list[tuple[str, int]], timeout: float, options: dict[str, str]
     if not pending:
         say("found %s after %.1f s" % (describe(targets) or "nobody", time.monotonic() - started))
         return 0
-    fail = options["on-timeout"] == "fail"
+    fail = options.get("on-timeout") != "continue"
     message = "%s on %s after %g s; %s. Check that its pod is Ready and that a Service selects it." % (
         GAVE_UP,
         describe(pending),
@@ -268,31 +216,24 @@ def wait(targets: list[tuple[str, int]], timeout: float, options: dict[str, str]
     return int(fail)
 
 
-def run(argv: list[str]) -> int:
-    if "-h" in argv or "--help" in argv:
-        os.write(1, USAGE.encode() + b"\n")
-        return 0
+def run(names: list[str], options: dict[str, str]) -> int:
     try:
-        names, options = parse_arguments(argv)
-        timeout = parse_duration(options["timeout"])
-        targets = [parse_target(name, options["check"]) for name in names]
-    except ValueError as error:
-        say("%s\n%s" % (error, USAGE))
-        return 2
-    try:
-        if options["hostfile"]:
-            hosts = hostfile_names(read(options["hostfile"]), options["self"])
-            targets += [parse_target(host, "dns") for host in hosts]
-        return wait(targets, timeout, options)
+        targets = [name.partition(":") for name in names]
+        if "hostfile" in options:
+            targets += [(host, "", "") for host in hostfile_names(read(options["hostfile"]), options.get("self", ""))]
+        connects = options.get("check") == "tcp"
+        ports = [(name, int(port) if port and connects else 0) for name, _, port in targets]
+        return wait(ports, float(options["timeout"].rstrip("s")), options)
     except Exception as fault:  # noqa: BLE001 - whatever it is, it must not hold the job
         return let_go(fault)
 
 
-def main(argv: list[str]) -> None:
+def main(names: list[str], options: dict[str, str]) -> int:
     for number in (signal.SIGTERM, signal.SIGINT):  # PID 1 has no default handlers
         signal.signal(number, lambda received, _: os._exit(128 + received))
-    os._exit(run(argv))  # the job is waiting: skip the interpreter's clean-up
+    os._exit(run(names, options))  # the job is waiting: skip the interpreter's clean-up
 
 
-if __name__ == "__main__":
-    main(sys.argv[1:])
+if __name__ == "__main__":  # in a pod spec, where startgate wrote the arguments: names, then `--option value` pairs
+    first = sys.argv.index("--timeout")
+    main(sys.argv[1:first], {sys.argv[at][2:]: sys.argv[at + 1] for at in range(first, len(sys.argv), 2)})

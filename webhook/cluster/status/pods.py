@@ -15,7 +15,7 @@ from webhook.cluster.status.install import Install
 from webhook.config.load import Config
 from webhook.detect.decision import HOSTFILE, Wait
 from webhook.detect.kinds import identify
-from webhook.detect.pod import Pod
+from webhook.detect.pod import Pod, read_pod
 from webhook.detect.waiters import WAITER_NAME, WAITS_FOR
 from webhook.inject.admit import admit
 from webhook.waiter.wait import GAVE_UP, hostfile_names
@@ -38,7 +38,7 @@ def survey(api: Api, install: Install, namespace: str | None) -> dict[str, list[
     finder, config, is_excluded = causes.Causes(api), install.config(), cache(install.excludes)
     for raw in finder.listed("pods", namespace):
         try:
-            pod = Pod.model_validate(raw)
+            pod = read_pod(raw)
         except ValidationError:
             continue
         names = pod.metadata.annotations.get(WAITS_FOR, "")
