@@ -5,11 +5,11 @@ RUN pip wheel --no-cache-dir --require-hashes -r requirements.txt --wheel-dir /w
 COPY pyproject.toml README.md /source/
 COPY webhook /source/webhook
 RUN pip wheel --no-cache-dir --no-deps /source --wheel-dir /wheels
-# Most of the kubernetes client is typed APIs and an asyncio twin, which it loads lazily and startgate never uses.
+# Most of the kubernetes client is typed APIs, their models and an asyncio twin, which it loads lazily and startgate never uses.
 RUN python -m venv --without-pip /opt/startgate \
  && pip --python /opt/startgate/bin/python install --no-cache-dir --no-index --no-deps --no-compile /wheels/*.whl \
  && cd /opt/startgate/lib/python*/site-packages \
- && rm -r kubernetes/aio kubernetes/client/api/*_api.py aiohttp* \
+ && rm -r kubernetes/aio kubernetes/client/api/*_api.py kubernetes/client/models/v[0-9]*.py aiohttp* \
  && python -m compileall -q -j0 --invalidation-mode unchecked-hash .
 
 FROM python:3.12-slim

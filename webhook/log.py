@@ -1,6 +1,5 @@
 """Structured logs: one JSON object a line, on standard output."""
 
-import contextlib
 import logging
 import os
 import time
@@ -11,9 +10,11 @@ from pydantic_core import to_json
 
 def log(event: str, level: str = "info", **fields: object) -> None:
     # One direct write: `logging` would cost about as much as the rest of an admission.
-    line = to_json({"time": round(time.time(), 3), "level": level, "event": event, **fields})
-    with contextlib.suppress(OSError):  # a lost log line must not cost a worker its waiter
+    line = to_json({"time": time.time_ns() // 1_000_000 / 1000, "level": level, "event": event, **fields})
+    try:
         os.write(1, line + b"\n")
+    except OSError:
+        return  # a lost log line must not cost a worker its waiter
 
 
 def log_fault(event: str, fault: BaseException) -> None:

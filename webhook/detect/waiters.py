@@ -26,8 +26,8 @@ def existing_waiter(pod: Pod, config: Config) -> tuple[Container, Target] | Reas
     if WAITER_NAME in by_name:
         return Reason.ALREADY_INJECTED
     # A template's container may well be named, and written, like the stock one.
-    templated = config.template.containers if config.template and WAITS_FOR in pod.metadata.annotations else ()
-    if any(container.name in by_name for container in templated):
+    template = config.template if WAITS_FOR in pod.metadata.annotations else None
+    if template and any(container.name in by_name for container in template.containers):
         return Reason.ALREADY_INJECTED
     if not by_name.keys().isdisjoint(_OTHERS):
         return Reason.OTHER_WAITER
@@ -35,7 +35,7 @@ def existing_waiter(pod: Pod, config: Config) -> tuple[Container, Target] | Reas
         return None
     target = _stock_target(by_name[_KUBEFLOW])
     # An AppArmor annotation for a container that is gone would make the pod invalid.
-    is_referred_to = any(key.endswith(f"/{_KUBEFLOW}") for key in pod.metadata.annotations)
+    is_referred_to = f"/{_KUBEFLOW}" in " ".join(pod.metadata.annotations)
     if target is None or is_referred_to or config.settings.existing_waiter == "keep":
         return Reason.OTHER_WAITER
     return by_name[_KUBEFLOW], target

@@ -7,6 +7,7 @@ overlap the wait, so it is preferred wherever the pod shows that the image can r
 import posixpath
 import re
 from enum import Enum, auto
+from operator import itemgetter
 from typing import NamedTuple
 
 from webhook.detect.launchers import LAUNCHERS
@@ -15,6 +16,7 @@ from webhook.detect.programs import PYTHON, SHELLS
 from webhook.detect.waiters import WAITER_NAME
 from webhook.inject.program import ENTRY_SCRIPT, PYTHON_SOURCE
 
+_NAME = itemgetter("name")
 _TOO_OLD = re.compile(r"python(2.*|3\.[0-5])")
 # pip puts scripts here for a Python that is elsewhere, as in NVIDIA's images.
 _SCRIPTS_ONLY = ("/usr/local/bin", "/.local/bin")
@@ -83,7 +85,6 @@ def _is_within_reach(program: str, pod: Pod, training: Container) -> bool:
     if "/" in program:
         is_plain = program.startswith("/") and "$" not in program and posixpath.normpath(program) == program
         return is_plain and not (program + "/").startswith((*mounts, *([] if uid else ["/home/"])))
-    sets_path = any(variable["name"] == "PATH" for variable in training.env)
-    if sets_path or any(not source.get("prefix") for source in training.env_from):
+    if "PATH" in map(_NAME, training.env) or any(not source.get("prefix") for source in training.env_from):
         return False
     return program in SHELLS or not (uid == 0 or any(map(_HOLDS_PROGRAMS.search, mounts)))

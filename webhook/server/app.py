@@ -20,7 +20,7 @@ Handlers = dict[str, Callable[[bytes], bytes]]
 
 
 class ReviewRoutes:
-    """Answers reviews ahead of FastAPI's router, whose work on a request costs about as much as a decision."""
+    """Answers reviews ahead of FastAPI's middleware and router, which cost about as much as a decision."""
 
     def __init__(self, app: ASGIApp, handlers: Handlers, metrics: Metrics) -> None:
         self._app, self._handlers, self._metrics, self._reader = app, handlers, metrics, BodyReader()
@@ -41,14 +41,13 @@ class ReviewRoutes:
         await send({"type": "http.response.body", "body": body})
 
 
-def create_app(config: LiveConfig, certificate: ServingCertificate, own_image: str) -> FastAPI:
+def create_app(config: LiveConfig, certificate: ServingCertificate, own_image: str) -> ASGIApp:
     metrics = Metrics(config, certificate)
     handlers: Handlers = {
         "/mutate": partial(mutate, config, own_image, metrics),
         "/validate-config": validate_config,
     }
     app = FastAPI(openapi_url=None, telemetry={"tracing": False, "metrics": False, "logs": False})
-    app.add_middleware(ReviewRoutes, handlers=handlers, metrics=metrics)
 
     @app.get("/healthz")
     async def healthz() -> Response:
@@ -63,4 +62,4 @@ def create_app(config: LiveConfig, certificate: ServingCertificate, own_image: s
     async def export_metrics() -> Response:
         return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
-    return app
+    return ReviewRoutes(app, handlers, metrics)

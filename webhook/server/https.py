@@ -5,7 +5,7 @@ import logging
 from datetime import timedelta
 
 import uvicorn
-from fastapi import FastAPI
+from starlette.types import ASGIApp
 
 from webhook import __version__
 from webhook.log import LibraryHandler, log
@@ -13,7 +13,7 @@ from webhook.server.protocol import BoundedProtocol
 from webhook.server.tls import ServingCertificate
 
 
-def serve(app: FastAPI, certificate: ServingCertificate, host: str, port: int, drain: timedelta) -> None:
+def serve(app: ASGIApp, certificate: ServingCertificate, host: str, port: int, drain: timedelta) -> None:
     logging.basicConfig(level=logging.WARNING, handlers=[LibraryHandler()])
     log("starting", version=__version__, host=host, port=port)
     gc.freeze()  # what is loaded by now stays, so spare the collector from walking it

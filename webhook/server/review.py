@@ -4,6 +4,7 @@ from base64 import b64encode
 from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
+from pydantic.dataclasses import dataclass
 from pydantic_core import from_json, to_json
 
 from webhook.config.documents import without_nulls
@@ -15,7 +16,8 @@ from webhook.server.body import Refusal
 _ENVELOPE = b'{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":%s%s}}'
 
 
-class PodRequest(BaseModel):
+@dataclass(slots=True)
+class PodRequest:
     """A request to `/mutate`. Its pod is None if that could not be read."""
 
     uid: str = Field(min_length=1, max_length=256)
@@ -40,7 +42,7 @@ def read_pod_request(body: bytes) -> PodRequest:
         request = read_request(body)  # the slow way, for what an API server never sends
     for attempt in (request, request | {"object": None}):
         try:
-            return PodRequest.model_validate(attempt)
+            return PodReview.model_validate({"request": attempt}).request
         except ValidationError:
             continue
     return PodRequest(uid=request["uid"])

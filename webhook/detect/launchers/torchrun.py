@@ -15,6 +15,17 @@ _SYNTAX = Syntax(
     ),
     short={"m": "module", "r": "redirects", "t": "tee"},
 )
+_DECISIVE = (
+    "standalone",
+    "nnodes",
+    "node_rank",
+    "master_addr",
+    "master_port",
+    "rdzv_backend",
+    "rdzv_endpoint",
+    "rdzv_conf",
+)
+_VARIABLES = {f"PET_{name.upper()}": name for name in _DECISIVE}
 
 
 def read(args: list[str], env: Env) -> Dial:
@@ -22,13 +33,13 @@ def read(args: list[str], env: Env) -> Dial:
     if flags is None:
         return Dial(UNKNOWN, "torchrun's options")
 
-    def option(name: str, default: str = "") -> str:
-        return flags[name] if name in flags else env.get(f"PET_{name.upper()}", default)
+    # Each option is settled on its own: the flag, else its variable.
+    option = ({name: env[variable] for variable, name in _VARIABLES.items() if variable in env} | flags).get
 
     def source(name: str) -> str:
         return f"torchrun --{name.replace('_', '-')}" if name in flags else f"env PET_{name.upper()}"
 
-    if standalone := option("standalone").strip().strip("0"):
+    if standalone := option("standalone", "").strip().strip("0"):
         return Dial(UNKNOWN if UNKNOWN in standalone else "localhost", source("standalone"))
     backend, endpoint = option("rdzv_backend", "static"), option("rdzv_endpoint")
     if backend == "static":
@@ -41,7 +52,7 @@ def read(args: list[str], env: Env) -> Dial:
         return Dial(UNKNOWN if UNKNOWN in backend else "", "torchrun's defaults")
     if backend.startswith("etcd"):
         return Dial(endpoint, source("rdzv_endpoint"), Role.OUTSIDER, "2379")
-    conf = dict(pair.partition("=")[::2] for pair in option("rdzv_conf").replace(" ", "").lower().split(","))
+    conf = dict(pair.partition("=")[::2] for pair in option("rdzv_conf", "").replace(" ", "").lower().split(","))
     if conf.get("store_type") == "file":
         return Dial("localhost", source("rdzv_conf"))
     return Dial(endpoint, source("rdzv_endpoint"), _c10d_role(conf.get("is_host", "")), "29400")

@@ -12,6 +12,7 @@ _KINDS = {
     "paddlejob-controller": "PaddleJob",
     "jaxjob-controller": "JAXJob",
 }
+_EXCUSES = {"master": Reason.MASTER, "chief": Reason.MASTER, "ps": Reason.NO_MASTER, "evaluator": Reason.NO_MASTER}
 
 
 def _kind(pod: Pod) -> str:
@@ -28,6 +29,7 @@ class KubeflowJob(Workload):
     def __init__(self, pod: Pod) -> None:
         super().__init__(pod)
         self.kind = _kind(pod)
+        self._replica_type = self._label("replica-type").lower()
 
     @classmethod
     def claims(cls, pod: Pod) -> bool:
@@ -46,10 +48,7 @@ class KubeflowJob(Workload):
         return self._label("job-role") == "master"
 
     def excuse(self) -> Reason | None:
-        replica_type = self._label("replica-type").lower()
-        if replica_type in ("master", "chief"):
-            return Reason.MASTER
-        return Reason.NO_MASTER if replica_type in ("ps", "evaluator") else None
+        return _EXCUSES.get(self._replica_type)
 
     def names_a_pod(self, name: str) -> bool:
         stem, _, index = name.partition(".")[0].rpartition("-")

@@ -1,0 +1,12 @@
+"""Each measure runs beside its baseline, interleaved, and is judged by their ratio."""
+
+from typing import NamedTuple
+
+
+class Row(NamedTuple):
+    measure: str
+    ours: str
+    baseline: str
+    ratio: str
+    target: str
+    holds: bool

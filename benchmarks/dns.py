@@ -1,0 +1,158 @@
+"""Waiters against CoreDNS: how soon they release, and what they ask of it."""
+
+import os
+import random
+import re
+import time
+from datetime import datetime
+from pathlib import Path
+from statistics import mean
+
+from benchmarks import Row
+from tests.e2e import kube
+from tests.support import annotated, eventually, waiter_of
+from webhook.cluster.api import core
+from webhook.waiter.wait import TICK
+
+TRIALS = 30
+HERD = 200
+LONG_WAIT = 600
+# Kubeflow's loop. It reads nslookup's output, since the exit code of this BusyBox is 1 even on success.
+LOOP = 'echo "waiting for $1"; until nslookup "$1" | grep -q Name:; do sleep 2; done; echo found'
+DELAYS = {}  # for the chart
+
+
+def measure():
+    namespace = kube.new_namespace()
+    set_corefile(cache=True)
+    start_worker(namespace, "long-probe")
+    start_loop(namespace, "long-loop")
+    await_started(namespace, ["long-probe", "long-loop"])
+    started, offset, first_memory = time.monotonic(), len(query_log()), peak_memory(namespace)
+
+    yield release("DNS with `cache 30`", spread=30, target=30)
+    yield from herd()
+    set_corefile(cache=False)
+    yield release("no DNS cache", spread=16, target=3)
+
+    time.sleep(max(0, started + LONG_WAIT - time.monotonic()))
+    minutes, log = (time.monotonic() - started) / 60, query_log()[offset:]
+    ours, loop = (len(queries(log, namespace, name)) for name in ("long-probe", "long-loop"))
+    title = f"DNS queries of one worker in {minutes:.0f} minutes"
+    yield Row(title, f"{ours}", f"{loop}", f"{ours / loop:.2f}×", "≤ 1×", ours <= loop)
+    last_memory = peak_memory(namespace)
+    holds = last_memory <= min(20, first_memory + 0.5)
+    amounts = f"{last_memory:.1f} MiB", f"{first_memory:.1f} MiB at its start", f"{last_memory / first_memory:.2f}×"
+    yield Row("Peak memory of that waiter", *amounts, "≤ 20 MiB, flat", holds)
+    clear(namespace)
+
+
+def release(condition, spread, target):
+    """Each trial has a name of its own, created at a random moment of the cache's and the loop's cycles."""
+    namespace, rng = kube.new_namespace(), random.Random(spread)
+    names = [f"{kind}-{trial}" for trial in range(TRIALS) for kind in ("probe", "loop")]
+    for name in names:
+        (start_worker if name.startswith("probe") else start_loop)(namespace, name)
+    await_started(namespace, names)
+    rng.shuffle(names)
+    created = {}
+    for name in names:
+        time.sleep(rng.uniform(0, 2 * spread / len(names)))
+        created[name] = create_name(namespace, name)
+    time.sleep(3)  # reading logs takes CPU from the last waiters
+    delays = {name: released_at(namespace, name) - created[name] for name in names}
+    clear(namespace)
+    ours, loop = DELAYS[condition] = [[delays[f"{kind}-{n}"] for n in range(TRIALS)] for kind in ("probe", "loop")]
+    ratio = mean(loop) / mean(ours)
+    shown = (f"{mean(each):.2f} s (worst {max(each):.2f})" for each in (ours, loop))
+    return Row(
+        f"Name's creation to release, {condition}", *shown, f"{ratio:.1f}× sooner", f"≥ {target}×", ratio >= target
+    )
+
+
+def herd():
+    namespace, sizes = kube.new_namespace(), {"one": 1, "many": HERD}
+    for name, size in sizes.items():
+        script = f"for _ in `seq {size}`; do startgate wait {name} & done; wait; echo found all"
+        kube.create(namespace, kube.master(name, script, image=kube.STARTGATE))
+    eventually(lambda: all(kube.logs(namespace, name).count("waiting for") >= sizes[name] for name in sizes), 120, 1)
+    offset = len(query_log())
+    time.sleep(65)  # a whole cycle of query types, and a calibration
+    log = query_log()[offset:]
+    one, many = (len(set(queries(log, namespace, name))) for name in sizes)
+    delays = []
+    for name in sizes:
+        time.sleep(1.5 * TICK - time.time() % TICK)  # both in the middle of a tick
+        created = create_name(namespace, name)
+        time.sleep(3)
+        delays.append(released_at(namespace, name, "found all") - created)
+    shown, gap = (f"{delays[1]:.2f} s", f"{delays[0]:.2f} s for one"), delays[1] - delays[0]
+    yield Row(f"Release of the last of {HERD} waiters on one name", *shown, f"{gap:+.2f} s", "≤ +1 s", gap <= 1)
+    yield Row(
+        "Cache entries that they make",
+        f"{many}",
+        f"{one} for one",
+        f"{many / one:.2f}×",
+        "no growth",
+        many <= one * 1.05,
+    )
+
+
+def start_worker(namespace, name):
+    assert waiter_of(kube.create(namespace, kube.worker(f"{name}-w", name, kube.STARTGATE, ["python3", "-c", ""])))
+
+
+def start_loop(namespace, name):
+    pod = annotated(kube.worker(f"{name}-w", name, kube.BUSYBOX, ["true"]), inject="false")
+    pod["spec"]["initContainers"] = [
+        {"name": "await-master", "image": kube.BUSYBOX, "command": ["sh", "-c", LOOP, "sh", name]}
+    ]
+    kube.create(namespace, pod)
+
+
+def await_started(namespace, names):
+    for name in names:
+        kube.await_held(namespace, f"{name}-w")
+
+
+def create_name(namespace, name):
+    """The clock starts before the request, so the API server's and CoreDNS's own delays count for both sides."""
+    moment = time.time()
+    kube.api().call("POST", core("services", namespace), {"metadata": {"name": name}, "spec": {"ports": [{"port": 1}]}})
+    return moment
+
+
+def released_at(namespace, name, words="found"):
+    """The container runtime's timestamp on the line that a waiter writes as it exits."""
+    pod = (name,) if words != "found" else (f"{name}-w", "-c", "await-master")
+    line = eventually(lambda: re.search(rf"(\S+) .*{words}", kube.logs(namespace, *pod, "--timestamps")), 60, 1)
+    return datetime.fromisoformat(line[1]).timestamp()
+
+
+def peak_memory(namespace):
+    status = kube.kubectl("-n", namespace, "exec", "long-probe-w", "-c", "await-master", "--", "cat", "/proc/1/status")
+    return int(re.search(r"VmHWM:\s*(\d+)", status.stdout)[1]) / 1024
+
+
+def clear(namespace):
+    kube.kubectl("-n", namespace, "delete", "pods,services", "--all")
+
+
+def query_log():
+    return Path(os.environ["CLUSTER_STATE"], "log/coredns.log").read_text()
+
+
+def queries(log, namespace, name):
+    """The type and name of each query from one pod, which together are the cache's key."""
+    pod = kube.get(namespace, f"{name}-w" if name.startswith("long") else name)
+    return re.findall(rf"query {re.escape(pod['status']['podIP'])} (\S+ \S+)", log)
+
+
+def set_corefile(cache):
+    corefile = Path(os.environ["CLUSTER_STATE"], "Corefile")
+    current, reloads = corefile.read_text(), query_log().count("Reloading complete")
+    wanted = re.sub(r"  (cache|log) .*\n", "", current)
+    wanted = wanted.replace("  errors\n", '  errors\n  log . "query {remote} {type} {name}"\n' + "  cache 30\n" * cache)
+    if wanted != current:
+        corefile.write_text(wanted)
+        eventually(lambda: query_log().count("Reloading complete") > reloads)
