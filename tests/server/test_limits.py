@@ -29,6 +29,8 @@ ODD_PODS = {
     "1 MB of comment": (script_pod("#" + "," * 1000000 + "\n" + RUN), "injected"),
     "1 MB of brackets": (script_pod(RUN + " $(" * 300000), "too-large"),
     "1 MB address": (job_pod(env={"PET_RDZV_ENDPOINT": "a" * 1000000}), "unknowable"),
+    "large env, read often": (script_pod("torchrun t;" * 4000, {"PET_RDZV_CONF": "a=b," * 250000}), "too-large"),
+    "many bad labels": (job_pod() | {"metadata": {"labels": dict.fromkeys(map(str, range(90000)), 1)}}, "unreadable"),
     "many variables": (job_pod(env={f"V{number}": "x" for number in range(20000)}), "injected"),
 }
 

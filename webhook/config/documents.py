@@ -71,9 +71,13 @@ def parse(source: str | bytes, loader: type[TypedLoader] = TextLoader) -> list[A
         mark = error.problem_mark
         place = f"line {mark.line + 1}, column {mark.column + 1}: " if mark else ""
         problem = " ".join(filter(None, (error.problem, error.context)))
-        raise InputError(f"{place}broken YAML: {problem}; check quotes, brackets and indentation") from None
-    except (yaml.YAMLError, ValueError) as error:
-        raise InputError(f"broken YAML: {str(error).splitlines()[0]}; it must be UTF-8 text") from None
+        raise InputError(
+            f"{place}broken YAML: {problem}; check quotes and brackets, and look for tabs and no-break spaces"
+        ) from None
+    except (yaml.YAMLError, ValueError, LookupError) as error:  # the last two from a tag such as !!int on other text
+        raise InputError(
+            f"broken YAML: {str(error).splitlines()[0]}; it must be UTF-8 text, with no stray tags"
+        ) from None
 
 
 def without_nulls(value: Any) -> Any:  # noqa: ANN401 - any JSON

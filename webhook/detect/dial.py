@@ -23,7 +23,7 @@ class Role(Enum):
 
     @classmethod
     def of_rank(cls, rank: str | None) -> "Role":
-        if not (rank := (rank or "").strip()).isdecimal():
+        if not (rank := (rank or "")[:20].strip()).isdecimal():
             return cls.UNSURE
         return cls.CLIENT if rank.strip("0") else cls.LISTENER
 

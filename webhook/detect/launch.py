@@ -70,6 +70,8 @@ def _find_dials(launch: Launch, workload: Workload, budget: Budget, *, is_traini
     of_python: list[Dial] = []
     of_last: list[Dial] = []
     for program in programs(Command(launch.argv, launch.env), hostname, budget, has_hidden=bool(container.env_from)):
+        # Its env is read anew for each program, though more cheaply than a script.
+        budget.spend(sum(map(len, program.env.values())) // 16 + 5 * len(program.env), steps=5)
         if program.name == "sshd" or (program.name == "service" and program.args[:1] in (["ssh"], ["sshd"])):
             launch.only_serves_ssh = True
         elif program.name not in ("sleep", "tail", "wait"):
@@ -78,7 +80,7 @@ def _find_dials(launch: Launch, workload: Workload, budget: Budget, *, is_traini
         if dial := reader and reader(program.args, program.env):
             launch.dials.append(_doubted(dial, program))
         elif not launch.dials:
-            budget.spend(len(program.env.get("TF_CONFIG", "")) + 5 * len(program.env), steps=5)
+            budget.spend(len(program.env.get("TF_CONFIG", "")))
             if dial := from_env(program.env, is_training=is_training) or workload.implied_dial(
                 program.args, program.env
             ):

@@ -2,13 +2,15 @@
 
 from typing import Annotated, Any, NotRequired, TypeVar
 
-from pydantic import ConfigDict, FailFast, Field, TypeAdapter
+from pydantic import ConfigDict, Field, TypeAdapter
 from pydantic.alias_generators import to_camel
 from pydantic.dataclasses import dataclass
 from typing_extensions import TypedDict
 
 T = TypeVar("T")
-Many = Annotated[tuple[T, ...], FailFast()]
+# An error for each of many bad items would take a hundred times the memory of the request.
+Many = Annotated[tuple[T, ...], Field(fail_fast=True)]
+Strings = Annotated[dict[str, str], Field(fail_fast=True)]
 # Dataclasses with slots, since every attribute of a BaseModel is slow to read.
 _CAMEL_CASE = ConfigDict(alias_generator=to_camel)
 
@@ -59,8 +61,8 @@ class Owner(TypedDict):
 class Resources(TypedDict, total=False):
     """Quantities by resource name."""
 
-    requests: dict[str, str]
-    limits: dict[str, str]
+    requests: Strings
+    limits: Strings
 
 
 class SecurityContext(TypedDict, total=False):
@@ -69,7 +71,7 @@ class SecurityContext(TypedDict, total=False):
     runAsUser: int
     runAsGroup: int
     runAsNonRoot: bool
-    seccompProfile: dict[str, str]
+    seccompProfile: Strings
 
 
 class HostAlias(TypedDict, total=False):
@@ -113,8 +115,8 @@ class Metadata:
     name: str = ""
     generate_name: str = ""
     namespace: str = ""
-    labels: dict[str, str] = Field(default_factory=dict)
-    annotations: dict[str, str] = Field(default_factory=dict)
+    labels: Strings = Field(default_factory=dict)
+    annotations: Strings = Field(default_factory=dict)
     owner_references: Many[Owner] = ()
 
 
@@ -132,9 +134,9 @@ class Spec:
     dns_policy: str = "ClusterFirst"
     dns_config: DnsConfig | None = None
     security_context: SecurityContext | None = None
-    image_pull_secrets: Many[dict[str, str]] = ()
-    os: dict[str, str] | None = None
-    node_selector: dict[str, str] | None = None
+    image_pull_secrets: Many[Strings] = ()
+    os: Strings | None = None
+    node_selector: Strings | None = None
     affinity: dict[str, Any] | None = None
 
 

@@ -1,7 +1,6 @@
 """The programs that a container runs, found behind shells, wrappers such as `env`, and `python -m`."""
 
 import re
-from collections import ChainMap
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -69,8 +68,8 @@ def _unwrap(argv: list[str], env: Env, budget: Budget) -> tuple[list[str], Env]:
         elif argv[index - 1] in ("-u", "--unset") and index:
             assigned[word] = ""
         elif name in LAUNCHERS or name in SHELLS or name == "sshd" or PYTHON.fullmatch(name):
-            return argv[index:], ChainMap(assigned, env)  # type: ignore[arg-type]  # only read
-    return argv, ChainMap(assigned, env)  # type: ignore[arg-type]
+            return argv[index:], {**env, **assigned}
+    return argv, {**env, **assigned}
 
 
 def _script_and_arguments(args: list[str]) -> list[str]:

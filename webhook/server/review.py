@@ -8,7 +8,7 @@ from pydantic.dataclasses import dataclass
 from pydantic_core import from_json, to_json
 
 from webhook.config.documents import without_nulls
-from webhook.detect.pod import Pod
+from webhook.detect.pod import Pod, Strings
 from webhook.inject.patch import Patch
 from webhook.inject.program import PYTHON_SOURCE
 from webhook.server.body import Refusal
@@ -24,7 +24,7 @@ class PodRequest:
     operation: str = "CREATE"
     namespace: str = ""
     sub_resource: str = Field(default="", alias="subResource")
-    kind: dict[str, str] = Field(default_factory=dict)
+    kind: Strings = Field(default_factory=dict)
     dry_run: bool | None = Field(default=False, alias="dryRun")
     object: Pod | None = None
 

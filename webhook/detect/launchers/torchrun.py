@@ -52,7 +52,7 @@ def read(args: list[str], env: Env) -> Dial:
         return Dial(UNKNOWN if UNKNOWN in backend else "", "torchrun's defaults")
     if backend.startswith("etcd"):
         return Dial(endpoint, source("rdzv_endpoint"), Role.OUTSIDER, "2379")
-    conf = dict(pair.partition("=")[::2] for pair in option("rdzv_conf", "").replace(" ", "").lower().split(","))
+    conf = dict(pair.partition("=")[::2] for pair in option("rdzv_conf", "")[:1000].replace(" ", "").lower().split(","))
     if conf.get("store_type") == "file":
         return Dial("localhost", source("rdzv_conf"))
     return Dial(endpoint, source("rdzv_endpoint"), _c10d_role(conf.get("is_host", "")), "29400")

@@ -1,7 +1,6 @@
 """Follows a script from top to bottom, and yields each command that it may run."""
 
 import re
-from collections import ChainMap
 from collections.abc import Iterable, Iterator
 from itertools import chain, takewhile
 from typing import NamedTuple
@@ -107,7 +106,7 @@ class Script:
             flow.ran(succeeded=None if program in ("read", "source", ".") else True)
         else:
             env = dict(variables.text(word.parts).partition("=")[::2] for word in prefix)
-            yield Command(argv, ChainMap(env, variables.exported) if env else variables.exported, flow.is_certain)
+            yield Command(argv, variables.exported | env if env else variables.exported, flow.is_certain)
             flow.is_certain &= program != "grep"
             flow.ran(succeeded=None)
         if program in ("exit", "return") or (program == "exec" and args):
