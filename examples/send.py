@@ -37,6 +37,7 @@ for warning in response.get("warnings", []):
     print(warning)
 for operation in json.loads(base64.b64decode(response.get("patch", "")) or "[]"):
     value = json.dumps(shortened(operation["value"]), indent=2) if "value" in operation else ""
-    print(operation["op"], operation["path"], value)
+    removes = "(Kubeflow's own waiter, which this replaces)" if operation["op"] == "remove" else ""
+    print(operation["op"], operation["path"], value or removes)
 if "patch" not in response:
     print("The pod is left alone. The server's log says why.")

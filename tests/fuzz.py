@@ -1,4 +1,4 @@
-"""Coverage-guided fuzzing of the parsers: `python -m tests.fuzz SECONDS`. Findings go to test_fuzz_findings.py."""
+"""Coverage-guided fuzzing of the parsers: `python -m tests.fuzz SECONDS`. Make a test of whatever it finds."""
 
 import sys
 import tempfile

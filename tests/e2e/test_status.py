@@ -14,6 +14,7 @@ CAUSES = {
     "finished": "master has finished",
     "unready": "master runs but is not Ready",
     "no-pod.peers": "master's pod does not exist",
+    "typo.peer": "master's subdomain is peers, and the address needs peer",
 }
 
 
@@ -48,6 +49,7 @@ def test_the_cause_of_each_wait(namespace, configure, tmp_path):
     kube.create(namespace, kube.master("no-gpu", resources={"limits": {"nvidia.com/gpu": "1"}}))
     kube.create(namespace, kube.master("no-image.peers", image="localhost/none:1"))
     kube.create(namespace, kube.master("no-service"))
+    kube.create(namespace, kube.master("typo.peers"))
     kube.create(namespace, kube.master("finished", "true", **never_ready))
     kube.create(namespace, kube.master("unready", **never_ready))
     expected = {f"of-{master.partition('.')[0]}": cause for master, cause in CAUSES.items()}
@@ -66,6 +68,8 @@ def test_the_cause_of_each_wait(namespace, configure, tmp_path):
 
     eventually(lambda: is_as_expected("-n", namespace), 90)
     assert rows("gaveUp", "-A")["impatient"]["cause"].startswith("let go at the deadline")
+
+    assert 'namespaces "none" not found' in kube.status("-n", "none").stderr
 
     reader = researcher(namespace, tmp_path, "list")
     assert is_as_expected(*reader)

@@ -1,6 +1,6 @@
 # Starts the waiter in any image with sh. $1 is the source of wait.py, and the rest are its arguments.
 # The kubelet rewrites doubled dollars and dollar-parenthesis names, hence the backticks.
-# shellcheck shell=sh disable=SC2006,SC2086
+# shellcheck shell=sh disable=SC2006,SC2016,SC2086
 source=$1
 shift
 for python in python3 python; do

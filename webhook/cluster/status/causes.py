@@ -88,33 +88,37 @@ class Causes:
 
         def is_master(pod: Json) -> bool:
             names = (pod["spec"].get("hostname"), pod["metadata"]["name"])
-            if host:
-                return host in names and (is_selected(pod) or pod["spec"].get("subdomain") in (service_name, None))
-            return is_selected(pod) or service_name in names
+            return host in names if host else is_selected(pod) or service_name in names
 
-        # A Job leaves its failed pods behind, so prefer one that is still alive, then the newest.
-        candidates = filter(is_master, self.listed("pods", namespace))
-        master = max(
-            candidates,
-            key=lambda pod: (not has_ended(pod), pod["metadata"]["creationTimestamp"]),
-            default=None,
-        )
+        def fitness(pod: Json) -> tuple[object, ...]:
+            """Jobs may share a hostname, and a Job leaves its failed pods behind."""
+            belongs = is_selected(pod) or pod["spec"].get("subdomain") == service_name
+            return belongs, not has_ended(pod), pod["metadata"]["creationTimestamp"]
+
+        master = max(filter(is_master, self.listed("pods", namespace)), key=fitness, default=None)
         if master and (problem := _pod_problem(master)):
             return noun + problem
+        subdomain = master["spec"].get("subdomain") if host and master else service_name
+        if subdomain != service_name and (service or subdomain):
+            return f"{noun}'s subdomain is {subdomain or 'not set'}, and the address needs {service_name}"
         if not service:
             return f"no Service of that name ({service_name})"
         if not master:
             return f"{noun}'s pod does not exist" if selector or host else f"Service {service_name} has no selector"
         if not is_selected(master):
             return f"Service {service_name} does not select the {noun}'s pod"
-        if host and (service["spec"].get("clusterIP") != "None" or master["spec"].get("subdomain") != service_name):
-            return f"a pod has a name only if Service {service_name} is headless and is the pod's subdomain"
-        is_early = service["spec"].get("publishNotReadyAddresses") and master["status"].get("podIP")
-        if is_early or _condition(master, "Ready").get("status") == "True":
-            return RESOLVES
-        if master["status"].get("phase") == "Pending":
-            return f"{noun} is starting: pulling its image or running init containers"
-        return f"{noun} runs but is not Ready, and its Service publishes only ready pods"
+        if host and service["spec"].get("clusterIP") != "None":
+            return f"Service {service_name} is not headless, so its pods have no names"
+        return _readiness(master, service, noun)
+
+
+def _readiness(master: Json, service: Json, noun: str) -> str:
+    is_early = service["spec"].get("publishNotReadyAddresses") and master["status"].get("podIP")
+    if is_early or _condition(master, "Ready").get("status") == "True":
+        return RESOLVES
+    if master["status"].get("phase") == "Pending":
+        return f"{noun} is starting: pulling its image or running init containers"
+    return f"{noun} runs but is not Ready, and its Service publishes only ready pods"
 
 
 def has_ended(pod: Json) -> bool:

@@ -26,7 +26,7 @@ def check_injection(api: Api, install: Install, namespace: str) -> Injection:
         try:
             admitted = api.call("POST", core("pods", namespace), _trial_pod(resources), dryRun="All")
         except ApiError as error:
-            if error.status in (0, 401):
+            if error.status in (0, 401, 404):  # the last: no such namespace
                 raise
             refusal = refusal or error
             continue
