@@ -73,9 +73,11 @@ def release(condition, spread, target):
 def herd():
     namespace, sizes = kube.new_namespace(), {"one": 1, "many": HERD}
     for name, size in sizes.items():
-        script = f"for _ in `seq {size}`; do startgate wait {name} & done; wait; echo found all"
-        kube.create(namespace, kube.master(name, script, image=kube.STARTGATE))
-    eventually(lambda: all(kube.logs(namespace, name).count("waiting for") >= sizes[name] for name in sizes), 120, 1)
+        script = f"for _ in `seq {size}`; do startgate wait {name} & done; wait"
+        kube.create(namespace, kube.master(f"{name}-w", script, image=kube.STARTGATE))
+    eventually(
+        lambda: all(kube.logs(namespace, f"{name}-w").count("waiting for") >= sizes[name] for name in sizes), 120, 1
+    )
     offset = len(query_log())
     time.sleep(65)  # a whole cycle of query types, and a calibration
     log = query_log()[offset:]
@@ -85,7 +87,7 @@ def herd():
         time.sleep(1.5 * TICK - time.time() % TICK)  # both in the middle of a tick
         created = create_name(namespace, name)
         time.sleep(3)
-        delays.append(released_at(namespace, name, "found all") - created)
+        delays.append(released_at(namespace, name, container="main") - created)
     shown, gap = (f"{delays[1]:.2f} s", f"{delays[0]:.2f} s for one"), delays[1] - delays[0]
     yield Row(f"Release of the last of {HERD} waiters on one name", *shown, f"{gap:+.2f} s", "≤ +1 s", gap <= 1)
     yield Row(
@@ -122,11 +124,12 @@ def create_name(namespace, name):
     return moment
 
 
-def released_at(namespace, name, words="found"):
-    """The container runtime's timestamp on the line that a waiter writes as it exits."""
-    pod = (name,) if words != "found" else (f"{name}-w", "-c", "await-master")
-    line = eventually(lambda: re.search(rf"(\S+) .*{words}", kube.logs(namespace, *pod, "--timestamps")), 60, 1)
-    return datetime.fromisoformat(line[1]).timestamp()
+def released_at(namespace, name, container="await-master"):
+    """The container runtime's timestamp on the last line that a waiter writes as it exits."""
+    assert kube.await_end(namespace, f"{name}-w") == "Succeeded"
+    last = kube.logs(namespace, f"{name}-w", "-c", container, "--timestamps").splitlines()[-1]
+    assert "found" in last
+    return datetime.fromisoformat(last.split()[0]).timestamp()
 
 
 def peak_memory(namespace):
@@ -144,7 +147,7 @@ def query_log():
 
 def queries(log, namespace, name):
     """The type and name of each query from one pod, which together are the cache's key."""
-    pod = kube.get(namespace, f"{name}-w" if name.startswith("long") else name)
+    pod = kube.get(namespace, f"{name}-w")
     return re.findall(rf"query {re.escape(pod['status']['podIP'])} (\S+ \S+)", log)
 
 

@@ -81,16 +81,16 @@ def _find_dials(launch: Launch, workload: Workload, budget: Budget, *, is_traini
             launch.dials.append(_doubted(dial, program))
         elif not launch.dials:
             budget.spend(len(program.env.get("TF_CONFIG", "")))
-            if dial := from_env(program.env, is_training=is_training) or workload.implied_dial(
-                program.args, program.env
-            ):
+            dial = from_env(program.env, is_training=is_training) or workload.implied_dial(program.args, program.env)
+            if dial:
                 of_last = [_doubted(dial, program)]
                 of_python += of_last if program.is_python else []
-    launch.has_launcher = bool(launch.dials)
-    if of_last and not launch.has_launcher:
-        launch.dials = (
-            [Dial(UNKNOWN, "the image's entrypoint")] if _may_override_env(container) else of_python + of_last
-        )
+    if launch.dials:
+        launch.has_launcher = True
+    elif of_last and _may_override_env(container):
+        launch.dials = [Dial(UNKNOWN, "the image's entrypoint")]
+    else:
+        launch.dials = of_python + of_last
 
 
 def _doubted(dial: Dial, program: Program) -> Dial:

@@ -11,8 +11,8 @@ from webhook.detect.shell.variables import Variables
 
 SHELLS = frozenset({"sh", "bash", "dash", "ash"})
 PYTHON = re.compile(r"python(\d(\.\d+)?)?")
-# Each of these runs a command that stands later on its own command line.
 _PACKAGE_MANAGERS = frozenset({"uv", "poetry", "pipenv", "pixi", "conda", "mamba", "micromamba"})
+# Each of these runs a command that stands later on its own command line.
 _WRAPPERS = _PACKAGE_MANAGERS.union(
     {"exec", "env", "sudo", "time", "timeout", "nohup", "nice", "ionice", "stdbuf", "setsid", "taskset"}
     | {"numactl", "tini", "dumb-init", "catatonit", "gosu", "nsys", "nvidia_entrypoint.sh"}

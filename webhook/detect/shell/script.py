@@ -22,7 +22,7 @@ class Command(NamedTuple):
 
     argv: list[str]
     env: Env
-    is_certain: bool = True
+    is_certain: bool = True  # see `Flow.is_certain`
 
 
 class Script:
