@@ -15,6 +15,7 @@ from webhook.cluster.api import core
 from webhook.waiter.wait import TICK
 
 TRIALS = 30
+SPREAD = 30  # seconds for all names: a cache's cycle. In less, the pods that finish take CPU from those that wait
 HERD = 200
 LONG_WAIT = 600
 # Kubeflow's loop. It reads nslookup's output, since the exit code of this BusyBox is 1 even on success.
@@ -30,10 +31,10 @@ def measure():
     await_started(namespace, ["long-probe", "long-loop"])
     started, offset, first_memory = time.monotonic(), len(query_log()), peak_memory(namespace)
 
-    yield release("DNS with `cache 30`", spread=30, target=30)
+    yield release("DNS with `cache 30`", target=30)
     yield from herd()
     set_corefile(cache=False)
-    yield release("no DNS cache", spread=16, target=3)
+    yield release("no DNS cache", target=3)
 
     time.sleep(max(0, started + LONG_WAIT - time.monotonic()))
     minutes, log = (time.monotonic() - started) / 60, query_log()[offset:]
@@ -47,9 +48,9 @@ def measure():
     clear(namespace)
 
 
-def release(condition, spread, target):
+def release(condition, target):
     """Each trial has a name of its own, created at a random moment of the cache's and the loop's cycles."""
-    namespace, rng = kube.new_namespace(), random.Random(spread)
+    namespace, rng = kube.new_namespace(), random.Random(target)
     names = [f"{kind}-{trial}" for trial in range(TRIALS) for kind in ("probe", "loop")]
     for name in names:
         (start_worker if name.startswith("probe") else start_loop)(namespace, name)
@@ -57,7 +58,7 @@ def release(condition, spread, target):
     rng.shuffle(names)
     created = {}
     for name in names:
-        time.sleep(rng.uniform(0, 2 * spread / len(names)))
+        time.sleep(rng.uniform(0, 2 * SPREAD / len(names)))
         created[name] = create_name(namespace, name)
     time.sleep(3)  # reading logs takes CPU from the last waiters
     delays = {name: released_at(namespace, name) - created[name] for name in names}
