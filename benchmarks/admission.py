@@ -29,19 +29,22 @@ def throughput():
     review = recorded_review("pytorchjob/resnet-worker-0")
     baseline = (sys.executable, Path(__file__).with_name("empty_route.py"))
     with (
-        tempfile.TemporaryDirectory() as one,
-        tempfile.TemporaryDirectory() as other,
-        running_server(Path(one)) as ours,
-        running_server(Path(other), command=baseline) as empty,
+        tempfile.TemporaryDirectory() as first,
+        tempfile.TemporaryDirectory() as second,
+        tempfile.TemporaryDirectory() as third,
+        running_server(Path(first)) as ours,
+        running_server(Path(second), command=baseline) as empty,
+        running_server(Path(third), command=(*baseline, "--stock")) as stock,
     ):
         assert "patch" in ours.mutate(review)
-        Path(one, "body").write_text(json.dumps(review, separators=(",", ":")))
-        Path(one, "post.lua").write_text(POST % Path(one, "body"))
-        pairs = [[rate(server, Path(one, "post.lua")) for server in (ours, empty)] for _ in range(ROUNDS)]
+        Path(first, "body").write_text(json.dumps(review, separators=(",", ":")))
+        Path(first, "post.lua").write_text(POST % Path(first, "body"))
+        rounds = [[rate(server, Path(first, "post.lua")) for server in (ours, empty, stock)] for _ in range(ROUNDS)]
         assert {line["reason"] for line in ours.logs() if line["event"] == "decision"} == {"injected"}
-    ratio = median(first / second for first, second in pairs)
-    ours, empty = (median(each) for each in zip(*pairs, strict=True))
-    shown = f"{ours:.0f}", f"{empty:.0f} for an empty route", f"{ratio:.2f}×"
+    ratio, to_stock = (median(each[0] / each[other] for each in rounds) for other in (1, 2))
+    ours, empty, stock = (median(each) for each in zip(*rounds, strict=True))
+    baselines = f"{empty:.0f} for an empty route ({stock:.0f} on stock uvicorn)"
+    shown = f"{ours:.0f}", baselines, f"{ratio:.2f}× ({to_stock:.2f}×)"
     return Row("Admissions a second: TLS, 16 connections, one process", *shown, "≥ 0.6×", ratio >= 0.6)
 
 

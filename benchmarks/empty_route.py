@@ -5,9 +5,10 @@ from datetime import timedelta
 from pathlib import Path
 
 from fastapi import FastAPI
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from webhook.server import https
 from webhook.server.certdir import CertificateFolder
-from webhook.server.https import serve
 from webhook.server.tls import ServingCertificate
 
 app = FastAPI(telemetry={"tracing": False, "metrics": False, "logs": False})
@@ -21,7 +22,10 @@ async def mutate():
 parser = argparse.ArgumentParser()
 parser.add_argument("--port", type=int)
 parser.add_argument("--cert-dir", type=Path)
+parser.add_argument("--stock", action="store_true", help="without startgate's additions to uvicorn's HTTP")
 arguments = parser.parse_args()
+if arguments.stock:
+    https.BoundedProtocol = HttpToolsProtocol
 certificate = ServingCertificate()
 CertificateFolder(arguments.cert_dir, "127.0.0.1", certificate)
-serve(app, certificate, "127.0.0.1", arguments.port, timedelta(0))
+https.serve(app, certificate, "127.0.0.1", arguments.port, timedelta(0))
