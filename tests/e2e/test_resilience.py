@@ -6,11 +6,14 @@ import threading
 import time
 from collections import Counter
 from contextlib import contextmanager
+from datetime import timedelta
 
 import pytest
+from cryptography import x509
 
 from tests.e2e import kube
 from tests.support import eventually, job_pod, waiter_of, with_spec
+from webhook import pki
 from webhook.cluster.api import VALIDATING, ApiError, core
 
 SECRET = f"{core('secrets', kube.SYSTEM)}/startgate-ca"
@@ -53,6 +56,15 @@ def await_old_replicas_gone():
 
 def ca_bundle():
     return kube.api().call("GET", kube.WEBHOOK)["webhooks"][0]["clientConfig"].get("caBundle")
+
+
+def trusted_cas():
+    return x509.load_pem_x509_certificates(base64.b64decode(ca_bundle()))
+
+
+def short_lived_signer():
+    signer = trusted_cas()[0]
+    return signer.not_valid_after_utc < pki.now() + timedelta(minutes=1) and signer
 
 
 def events(pod):
@@ -165,8 +177,9 @@ def test_a_helm_upgrade_then_leaf_renewals_and_a_whole_ca_rotation():
     with stream_of_workers():
         kube.install("--set", "certificates.caLifetime=30s,certificates.leafLifetime=9s")
         await_old_replicas_gone()
-        signer = base64.b64decode(ca_bundle()).partition(b"-----END")[0]
-        eventually(lambda: signer not in base64.b64decode(ca_bundle()), 90, pause=0.5)  # replaced, expired and dropped
+        # A replica with the old values may have made one more year-long CA while it drained.
+        signer = eventually(short_lived_signer, 60, pause=0.5)
+        eventually(lambda: signer not in trusted_cas(), 90, pause=0.5)  # replaced, expired and dropped
     for pod in kube.replicas():
         assert events(pod)["certificate-loaded"] >= 4
         assert pod["status"]["containerStatuses"][0]["restartCount"] == 0
