@@ -17,7 +17,7 @@ run: .venv/runtime
 	@$(BIN)/startgate serve --port $(PORT) --cert-dir certs/dev
 
 test: .venv/with-test
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n 2
 
 lint: .venv/with-lint
 	$(BIN)/ruff check .
