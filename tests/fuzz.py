@@ -9,11 +9,12 @@ import atheris
 
 with atheris.instrument_imports(include=["webhook"]):
     from tests.detect.test_shell import RUN, A
+
     from tests.inject.test_template import KUBEFLOW, TWO
     from tests.support import annotated, job_pod, outcome, script_pod
     from webhook.config.documents import InputError
     from webhook.config.load import from_data
-    from webhook.detect.launchers import LAUNCHERS
+    from webhook.evidence.launchers import LAUNCHERS
 
 
 def script(text):

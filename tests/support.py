@@ -15,9 +15,10 @@ import httpx
 import jsonpatch
 
 from webhook.config.load import from_data
-from webhook.detect.decision import Wait
-from webhook.detect.pod import read_pod
-from webhook.inject.admit import admit
+from webhook.inject.admit import Installation, admit
+from webhook.inject.arguments import arguments
+from webhook.model.plan import Wait
+from webhook.model.pod import read_pod
 
 ROOT = Path(__file__).parent.parent
 CASES = ROOT / "tests/cases"
@@ -76,13 +77,18 @@ def annotated(pod, **annotations):
 
 
 def outcome(pod, settings="", template=""):
-    return admit(read_pod(pod), from_data({"config.yaml": settings, "initContainer.yaml": template}))
+    return admit(read_pod(pod), from_data({"config.yaml": settings, "initContainer.yaml": template}), Installation())
 
 
 def verdict(pod, settings="", template=""):
     """The names that the pod waits for, or the code of the reason why it does not."""
     decision = outcome(pod, settings, template).decision
     return ",".join(decision.names) if isinstance(decision, Wait) else decision.reason.code
+
+
+def waiter_arguments(pod, settings=""):
+    """The waiter's command line, however its container carries that."""
+    return arguments(outcome(pod, settings).decision, "")
 
 
 def patched(pod, settings="", template=""):

@@ -34,7 +34,7 @@ def test_recorded_pod(server, explained, case):
     assert sorted(names) in map(sorted, acceptable)
     if names:
         assert init_names(pod) == ["await-master"]
-        assert set(names) - {"@hostfile"} <= set(waiter_of(pod)["args"])
+        assert all(name in json.dumps(waiter_of(pod)) for name in set(names) - {"@hostfile"})
     else:
         assert response.keys().isdisjoint({"patch", "patchType"})
 

@@ -10,7 +10,7 @@ from webhook import __version__
 from webhook.config.container import TemplateContainer
 from webhook.config.load import Config, from_data
 from webhook.config.settings import Settings
-from webhook.detect.decision import Reason
+from webhook.model.plan import Reason
 
 CHART = ROOT / "deploy/helm/startgate"
 KEYS = [field.alias for field in Settings.model_fields.values()]

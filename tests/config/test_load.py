@@ -106,4 +106,4 @@ def test_shipped_config_maps_pass_check(path):
 def test_check_fails_without_a_traceback():
     missing, bad = startgate("check", "none.yaml"), startgate("check", "-", stdin="check: udp")
     assert (missing.returncode, missing.stderr) == (1, "none.yaml: cannot be read: No such file or directory\n")
-    assert (bad.returncode, bad.stderr) == (1, "-: check: 'udp' should be 'dns' or 'tcp'\n")
+    assert (bad.returncode, bad.stderr) == (1, "-: check: 'udp' should be 'auto', 'dns' or 'tcp'\n")

@@ -10,7 +10,7 @@ import yaml
 from tests.e2e import kube
 from tests.support import ROOT, annotated, eventually, recorded, waiter_of
 from webhook.cluster.api import core
-from webhook.detect.launchers import torchrun
+from webhook.evidence.launchers import torchrun
 
 
 def example(name):

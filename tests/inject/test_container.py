@@ -3,10 +3,10 @@ import sys
 
 import pytest
 
-from tests.support import annotated, job_pod, outcome, patched, recorded, verdict, waiter, with_spec
-from webhook.detect.env import Budget, expand
+from tests.support import annotated, job_pod, patched, recorded, verdict, waiter, with_spec
 from webhook.inject.admit import DEFAULT_OWN_IMAGE
 from webhook.inject.program import ENTRY_SCRIPT, PYTHON_SOURCE
+from webhook.model.env import Budget, expand
 
 ENV = {"PET_MASTER_ADDR": "job-0.peers"}
 LAUNCH = "--master-addr=job-0.peers t.py"
@@ -121,18 +121,6 @@ def test_openshift_gets_no_profile_that_the_pod_does_not_have():
 def test_a_launcher_mounts_its_hostfile_and_not_its_keys():
     mounts = waiter(recorded("mpijob/allreduce-launcher"))["volumeMounts"]
     assert mounts == [{"name": "mpi-job-config", "mountPath": "/etc/mpi", "readOnly": True}]
-
-
-def test_annotations_override_the_settings():
-    pod = annotated(job_pod(), timeout="1.5m", on_timeout="Fail", check="tcp")
-    expected = "job-0.peers:29500 --timeout 90s --on-timeout fail --check tcp --dns-probe false"
-    assert waiter(pod, "timeout: 0\ndnsProbe: 'False'")["args"] == expected.split()
-
-
-def test_a_bad_annotation_gives_a_warning_and_the_setting():
-    pod = annotated(job_pod(), timeout="soon\n", on_timeout="explode", check="")
-    assert waiter(pod, "timeout: 1h")["args"][1:] == ["--timeout", "3600s", "--on-timeout", "continue"]
-    assert [warning.isprintable() for warning in outcome(pod).warnings] == [True] * 3
 
 
 def test_a_patch_that_the_api_server_would_refuse_is_not_made():

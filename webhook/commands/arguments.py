@@ -32,7 +32,7 @@ def dispatch(argv: list[str]) -> int:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="startgate",
-        description="Holds the workers of a training job until their master's DNS name exists.",
+        description="Holds the workers of a training job until their master is there.",
     )
     parser.add_argument("--version", action="version", version=f"startgate {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
@@ -53,14 +53,25 @@ def _parser() -> argparse.ArgumentParser:
         help="watch the ConfigMap there and, without --cert-dir, keep a CA there and the caBundle right",
     )
     cluster.add_argument("--image", help="startgate's own image, for waiters that cannot run in the pod's")
+    cluster.add_argument("--watcher", default="", metavar="HOST:PORT", help="where waiters find `startgate watch`")
     cluster.add_argument("--ca-lifetime", type=_duration(30), default="365d", help="default: %(default)s")
     cluster.add_argument("--leaf-lifetime", type=_duration(5), default="7d", help="default: %(default)s")
     cluster.add_argument("--drain", type=_duration(0), default="0s", help="keep serving this long after SIGTERM")
 
-    commands.add_parser("wait", help="wait until DNS names resolve")
+    watch = commands.add_parser("watch", help="tell waiters how their masters are, from the API server")
+    watch.add_argument("--host", default="127.0.0.1", help="default: %(default)s; '' for all of IPv4 and IPv6")
+    watch.add_argument("--port", type=_port, default=8080, help="for waiters; default: %(default)s")
+    watch.add_argument("--metrics-port", type=_port, default=9090, help="default: %(default)s")
+    watch.add_argument("--any-address", action="store_true", help="for networks that hide a caller's own address")
+    watch.add_argument("--drain", type=_duration(0), default="0s", help="keep serving this long after SIGTERM")
 
-    explain = commands.add_parser("explain", help="say what each pod in a file would wait for, or why not")
-    explain.add_argument("files", nargs="+", metavar="FILE", help="Pods, Lists or AdmissionReviews; - is stdin")
+    commands.add_parser("wait", help="wait until a master is there")
+
+    explain = commands.add_parser("explain", help="say what the pods of a job would wait for, or why not")
+    explain.add_argument("files", nargs="+", metavar="FILE", help="jobs, Pods, Lists or AdmissionReviews; - is stdin")
+    explain.add_argument(
+        "-n", "--namespace", default="default", help="for objects that name none; default: %(default)s"
+    )
     explain.add_argument("--config", type=Path, metavar="PATH", help=_CONFIG_HELP)
     explain.add_argument("-o", "--output", choices=["json", "yaml"], help="the decisions, or the patched pods")
 

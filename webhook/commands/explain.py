@@ -11,11 +11,11 @@ import yaml
 from webhook.config.documents import InputError, TypedLoader, parse, read_file, without_nulls
 from webhook.config.load import Config, from_path, within
 from webhook.config.strict import validate
-from webhook.detect.decision import Reason, Wait
-from webhook.detect.pod import Pod
-from webhook.detect.waiters import WAITS_FOR
-from webhook.inject.admit import Outcome, admit
+from webhook.inject.admit import Installation, Outcome, admit
 from webhook.inject.patch import Patch
+from webhook.model.names import WAITS_FOR
+from webhook.model.plan import Reason, Wait
+from webhook.model.pod import Pod
 
 Json = dict[str, Any]
 
@@ -38,7 +38,7 @@ def run(arguments: Namespace) -> int:
     for path in arguments.files:
         try:
             with within(path):
-                explained += [(raw, pod, admit(pod, config)) for raw, pod in _pods(path)]
+                explained += [(raw, pod, admit(pod, config, Installation())) for raw, pod in _pods(path)]
         except InputError as error:
             print(error, file=sys.stderr)
             exit_code = 1

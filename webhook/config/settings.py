@@ -10,8 +10,9 @@ from webhook.config.strict import Image, ObjectName, StrictModel, matching
 from webhook.waiter.command import parse_duration
 
 OnTimeout = Literal["continue", "fail"]
-Check = Literal["dns", "tcp"]
+Check = Literal["auto", "dns", "tcp"]
 PullPolicy = Literal["Always", "IfNotPresent", "Never"]
+_Namespace = Annotated[str, matching(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?", "the name of a namespace")]
 
 
 def whole_seconds(duration: object) -> int:
@@ -61,16 +62,28 @@ class Rule(StrictModel):
     owner_labels: dict[str, str] = Field(min_length=1)
 
 
-class Settings(StrictModel):
-    """Everything in `config.yaml`."""
+class NamespaceSettings(StrictModel):
+    """The settings that may differ from one namespace to another."""
 
+    mode: Literal["enforce", "audit"] = "enforce"
     image: Image = "auto"
     image_pull_policy: PullPolicy = "IfNotPresent"
     image_pull_secrets: list[Annotated[ObjectName, BeforeValidator(_secret_name)]] = Field(default_factory=list)
     resources: Resources | None = None
     timeout: Annotated[int, BeforeValidator(whole_seconds)] = 30 * 60
     on_timeout: OnTimeout = "continue"
-    check: Check = "dns"
+    check: Check = "auto"
     existing_waiter: Literal["replace", "keep"] = "replace"
     dns_probe: bool = True
+    hide_gpus: bool = False
     rules: list[Rule] = Field(default_factory=list)
+
+
+class Settings(NamespaceSettings):
+    """Everything in `config.yaml`."""
+
+    namespaces: dict[_Namespace, NamespaceSettings] = Field(default_factory=dict)
+
+    def of_namespace(self, namespace: str) -> Self:
+        own = self.namespaces.get(namespace)
+        return self.model_copy(update={name: getattr(own, name) for name in own.model_fields_set}) if own else self

@@ -1,23 +1,32 @@
 """Pod in, outcome out: the one path behind `/mutate`, `explain` and `status`."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from webhook import __version__
 from webhook.config.load import Config
 from webhook.config.settings import Settings
 from webhook.config.template import Template
-from webhook.detect.decide import decide
-from webhook.detect.decision import Decision, Reason, Skip, Wait
-from webhook.detect.kinds import identify
-from webhook.detect.pod import Pod
+from webhook.decision.decide import decide
+from webhook.decision.options import options_for
+from webhook.inject.arguments import arguments
 from webhook.inject.container import waiter_container
 from webhook.inject.image import Origin, choose_runner
-from webhook.inject.options import arguments, options_for
 from webhook.inject.patch import Patch, build_patch, fits
+from webhook.model.plan import Decision, Options, Reason, Skip, Target, Wait
+from webhook.model.pod import Pod
+from webhook.operators import identify
 
 DEFAULT_OWN_IMAGE = f"startgate:{__version__}"
 _KUBEFLOW_IMAGE = "alpine:3.10"  # what its templates are written for
+
+
+class Installation(NamedTuple):
+    """What a replica knows of the installation that it is part of."""
+
+    image: str = DEFAULT_OWN_IMAGE
+    watcher: str = ""  # `host:port`, or nothing where there is no watcher
+    problems: tuple[str, ...] = ()  # told to the trial pod of `startgate status`, as warnings
 
 
 @dataclass(slots=True)
@@ -29,27 +38,35 @@ class Outcome:
     patch: Patch = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
+    @property
+    def reason(self) -> str:
+        """For the log and the metrics."""
+        return "injected" if isinstance(self.decision, Wait) else self.decision.reason.code
+
 
 def skipped(skip: Skip, workload: str = "unknown") -> Outcome:
     warnings = [f"no waiter ({skip.reason.code}): {skip.reason.sentence}"] if skip.reason.warns else []
     return Outcome(skip, workload, [], warnings)
 
 
-def admit(pod: Pod, config: Config, own_image: str = DEFAULT_OWN_IMAGE) -> Outcome:
+def admit(pod: Pod, config: Config, installation: Installation) -> Outcome:
     workload, settings = identify(pod), config.settings
     wait = decide(workload, config)
     if isinstance(wait, Skip):
         return skipped(wait, workload.kind)
 
     options = options_for(workload, wait, settings)
+    wait.options = Options(options.timeout, False, options.on_timeout, options.check, options.dns_probe)
+    wait.own_hostname = pod.hostname if wait.hostfile else ""
+    wait.targets = tuple(each if options.check == "tcp" else Target(each.name) for each in wait.targets)
     # A template waits for one master, so an MPI launcher keeps the built-in waiter.
     if config.template and not wait.is_mpi_launcher:
         wait.targets = wait.targets[:1]
         containers = _from_template(config.template, wait, settings, options.timeout)
         pull_secrets = settings.image_pull_secrets
     else:
-        runner = choose_runner(pod, wait.container, settings.image, own_image)
-        containers = [waiter_container(pod, wait, runner, arguments(workload, wait, options), settings)]
+        runner = choose_runner(pod, wait.container, settings.image, installation.image)
+        containers = [waiter_container(pod, wait, runner, arguments(wait, installation.watcher), settings)]
         pull_secrets = [] if runner.origin is Origin.POD else settings.image_pull_secrets
     if not fits(pod, wait, containers):
         return skipped(Skip(Reason.DOES_NOT_FIT), workload.kind)

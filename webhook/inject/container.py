@@ -3,10 +3,10 @@
 from typing import Any
 
 from webhook.config.settings import Settings
-from webhook.detect.decision import Wait
-from webhook.detect.pod import Container, Pod
-from webhook.detect.waiters import WAITER_NAME
 from webhook.inject.image import Origin, Runner
+from webhook.model.names import WAITER_NAME
+from webhook.model.plan import Wait
+from webhook.model.pod import Container, Pod
 
 _COPIED_RESOURCES = ("cpu", "memory", "ephemeral-storage")
 _NON_ROOT_UID = 65532

@@ -10,11 +10,11 @@ from enum import Enum, auto
 from operator import itemgetter
 from typing import NamedTuple
 
-from webhook.detect.launchers import LAUNCHERS
-from webhook.detect.pod import Container, Pod
-from webhook.detect.programs import PYTHON, SHELLS
-from webhook.detect.waiters import WAITER_NAME
+from webhook.evidence.launchers import LAUNCHERS
+from webhook.evidence.programs import PYTHON, SHELLS
 from webhook.inject.program import ENTRY_SCRIPT, PYTHON_SOURCE
+from webhook.model.names import WAITER_NAME
+from webhook.model.pod import Container, Pod
 
 _NAME = itemgetter("name")
 _TOO_OLD = re.compile(r"python(2.*|3\.[0-5])")

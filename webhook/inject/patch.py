@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from webhook.detect.decision import Wait
-from webhook.detect.mesh import waiter_position
-from webhook.detect.pod import Pod
-from webhook.detect.waiters import WAITS_FOR
+from webhook.decision.mesh import waiter_position
+from webhook.model.names import WAITS_FOR
+from webhook.model.plan import Wait
+from webhook.model.pod import Pod
 
 Patch = list[dict[str, Any]]
 

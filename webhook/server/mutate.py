@@ -3,9 +3,9 @@
 import time
 
 from webhook.config.live import LiveConfig
-from webhook.detect.decision import Reason, Skip, Wait
-from webhook.inject.admit import Outcome, admit, skipped
+from webhook.inject.admit import Installation, Outcome, admit, skipped
 from webhook.log import log, log_fault
+from webhook.model.plan import Reason, Skip, Wait
 from webhook.server.metrics import Metrics
 from webhook.server.review import PodRequest, answer, read_pod_request
 
@@ -48,4 +48,4 @@ def _outcome(request: PodRequest, live: LiveConfig, own_image: str) -> Outcome:
         return skipped(Skip(Reason.NOT_READY))
     if not pod.metadata.namespace:
         pod.metadata.namespace = request.namespace
-    return admit(pod, config, own_image)
+    return admit(pod, config, Installation(own_image))

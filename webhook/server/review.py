@@ -8,9 +8,9 @@ from pydantic.dataclasses import dataclass
 from pydantic_core import from_json, to_json
 
 from webhook.config.documents import without_nulls
-from webhook.detect.pod import Pod, Strings
 from webhook.inject.patch import Patch
 from webhook.inject.program import PYTHON_SOURCE
+from webhook.model.pod import Pod, Strings
 from webhook.server.body import Refusal
 
 _ENVELOPE = b'{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":%s%s}}'

@@ -10,7 +10,12 @@ from webhook.waiter import wait
 USAGE = """usage: startgate wait NAME[:PORT]... [--timeout 30m] [--on-timeout fail|continue]
   [--check dns|tcp] [--dns-probe true|false] [--hostfile PATH [--self HOSTNAME]]
 """
-_CHOICES = {"on-timeout": ("fail", "continue"), "check": ("dns", "tcp"), "dns-probe": ("true", "false")}
+_CHOICES = {
+    "on-timeout": ("fail", "continue"),
+    "end-early": ("true", "false"),
+    "check": ("auto", "dns", "tcp"),
+    "dns-probe": ("true", "false"),
+}
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyz0123456789-_"
 
 

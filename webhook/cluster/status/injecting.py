@@ -6,8 +6,7 @@ from typing import NamedTuple
 from webhook.cluster.api import Api, ApiError, Json, core
 from webhook.cluster.status.install import Install
 from webhook.config.load import NAME
-from webhook.detect.decide import MASTER
-from webhook.detect.waiters import WAITS_FOR
+from webhook.model.names import MASTER, WAITS_FOR
 
 _NOTHING = {"cpu": "0", "memory": "0"}
 

@@ -13,11 +13,11 @@ from webhook.cluster.api import Api, ApiError, Json, core
 from webhook.cluster.status import causes
 from webhook.cluster.status.install import Install
 from webhook.config.load import Config
-from webhook.detect.decision import HOSTFILE, Wait
-from webhook.detect.kinds import identify
-from webhook.detect.pod import Pod, read_pod
-from webhook.detect.waiters import WAITER_NAME, WAITS_FOR
-from webhook.inject.admit import admit
+from webhook.inject.admit import Installation, admit
+from webhook.model.names import HOSTFILE, WAITER_NAME, WAITS_FOR
+from webhook.model.plan import Wait
+from webhook.model.pod import Pod, read_pod
+from webhook.operators import identify
 from webhook.waiter.wait import GAVE_UP, hostfile_names
 
 
@@ -44,7 +44,7 @@ def survey(api: Api, install: Install, namespace: str | None) -> dict[str, list[
         names = pod.metadata.annotations.get(WAITS_FOR, "")
         row = Row(pod.metadata.namespace, pod.metadata.name, identify(pod).job, _shortened(names), None, "")
         if not names:
-            wait = None if causes.has_ended(raw) else admit(pod, config).decision
+            wait = None if causes.has_ended(raw) else admit(pod, config, Installation()).decision
             if isinstance(wait, Wait) and not is_excluded(row.namespace):
                 row.master = _shortened(",".join(wait.names))
                 row.cause = "created while startgate was down or not installed"

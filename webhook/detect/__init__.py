@@ -1,1 +1,0 @@
-"""Pod to decision, with no I/O. Start at `decide.py`."""

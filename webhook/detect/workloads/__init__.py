@@ -1,1 +1,0 @@
-"""One module for each kind of workload. `webhook.detect.kinds` lists them."""

@@ -1,0 +1,1 @@
+"""Step one: what a pod says about whom it will dial. Start at `gather.py`."""

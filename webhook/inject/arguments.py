@@ -1,0 +1,21 @@
+"""A plan as the waiter's command line."""
+
+from webhook.model.plan import Wait
+
+
+def arguments(wait: Wait, watcher: str) -> list[str]:
+    """Names, then `--option value` pairs. The defaults of `startgate wait` are not a pod's, so three are always given."""
+    options = wait.options
+    flags = {
+        "timeout": f"{options.timeout}s",
+        "on-timeout": options.on_timeout,
+        "check": options.check,
+        "end-early": "" if options.is_timeout_set else "true",
+        "dns-probe": "" if options.dns_probe else "false",
+        "hostfile": wait.hostfile.path.replace("$", "$$") if wait.hostfile else "",  # or the kubelet would expand it
+        "self": wait.own_hostname,
+        "watcher": watcher,
+        "barrier": "true" if wait.barrier else "",
+    }
+    names = [f"{name}:{port}" if port else name for name, port in wait.targets]
+    return names + [word for flag, value in flags.items() if value for word in (f"--{flag}", value)]

@@ -1,0 +1,52 @@
+"""An address that a container will connect to."""
+
+import re
+from enum import Enum, auto
+from typing import NamedTuple
+
+from webhook.model.env import UNKNOWN
+from webhook.model.plan import Reason, Target
+
+_LABEL = r"(?!-)[a-z0-9-]{1,63}+(?<!-)"
+_DNS_NAME = re.compile(rf"{_LABEL}(?:\.{_LABEL})*+\.?")
+_LOCAL = re.compile(r"localhost(?:\..*)?|[0-9.]*+|[\[/].*|[^:]*+:.*")
+
+
+class Role(Enum):
+    """What the launch itself says about who listens at the address."""
+
+    LISTENER = auto()  # rank 0
+    CLIENT = auto()  # any other rank
+    OUTSIDER = auto()  # the address is a store outside the job, such as etcd
+    BYSTANDER = auto()  # it takes part in the job, but dials no one master
+    UNSURE = auto()
+
+    @classmethod
+    def of_rank(cls, rank: str | None) -> "Role":
+        if not (rank := (rank or "")[:20].strip()).isdecimal():
+            return cls.UNSURE
+        return cls.CLIENT if rank.strip("0") else cls.LISTENER
+
+
+class Dial(NamedTuple):
+    """`address` is `host[:port]` as the pod spells it: perhaps empty, local or partly unknown."""
+
+    address: str
+    source: str
+    role: Role = Role.UNSURE
+    default_port: str = ""
+
+    def target(self) -> Target | Reason:
+        """The name to wait for, or why there is none."""
+        if self.role is Role.BYSTANDER:
+            return Reason.NO_MASTER
+        if len(self.address) > 300:
+            return Reason.UNKNOWABLE
+        host, colon, port = self.address.strip().lower().rpartition(":")
+        if not colon:
+            host, port = port, self.default_port.strip()
+        if _LOCAL.fullmatch(host):
+            return Reason.UNKNOWABLE if UNKNOWN in host else Reason.LOCAL_ADDRESS
+        if len(host) > 253 or not _DNS_NAME.fullmatch(host):
+            return Reason.UNKNOWABLE
+        return Target(host, int(port) if port.isdecimal() and len(port) < 6 and int(port) < 65536 else 0)

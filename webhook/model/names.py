@@ -1,0 +1,23 @@
+"""The names that startgate reads from a pod, or writes into one. Other programs rely on them."""
+
+WAITER_NAME = "await-master"
+HOSTFILE = "@hostfile"  # in a list of names, stands for the hosts of an MPI hostfile
+BARRIER_PEERS = "@barrier"  # and this for the other pods behind a barrier
+
+# Annotations that a researcher sets.
+INJECT = "startgate/inject"
+MASTER = "startgate/master"
+TIMEOUT = "startgate/timeout"
+ON_TIMEOUT = "startgate/on-timeout"
+CHECK = "startgate/check"
+BARRIER = "startgate/barrier"
+SET_BY_USERS = (INJECT, MASTER, TIMEOUT, ON_TIMEOUT, CHECK, BARRIER)
+
+# Annotations that startgate writes.
+WAITS_FOR = "startgate/waits-for"
+WOULD_WAIT_FOR = "startgate/would-wait-for"
+WARNING = "startgate/warning"
+WAITER_SOURCE = "startgate/waiter"
+SET_BY_STARTGATE = (WAITS_FOR, WOULD_WAIT_FOR, WARNING, WAITER_SOURCE)
+
+DRY_RUN_PREFIX = "startgate-dry-run-"  # the generateName of the trial pod of `startgate status`
