@@ -7,7 +7,10 @@ from typing import NamedTuple
 from webhook.evidence.launchers import LAUNCHERS
 from webhook.evidence.shell.script import Command, Script
 from webhook.evidence.shell.variables import Variables
+from webhook.evidence.shell.words import Unreadable
 from webhook.model.env import UNKNOWN, Budget, Env
+
+__all__ = ["PYTHON", "SHELLS", "Command", "Program", "Unreadable", "base_name", "programs"]
 
 SHELLS = frozenset({"sh", "bash", "dash", "ash"})
 PYTHON = re.compile(r"python(\d(\.\d+)?)?")
@@ -27,6 +30,10 @@ class Program(NamedTuple):
     env: Env
     is_certain: bool
     is_python: bool = False
+    is_substituted: bool = False  # it runs inside `$(...)`, backticks or `<(...)`
+    is_after_source: bool = False  # a file that cannot be seen may have changed any value
+    inputs: tuple[str, ...] = ()  # the files of `< file`
+    text: str = ""  # the code of `python -c`, a here-document or a here-string
 
 
 def base_name(path: str) -> str:
