@@ -9,6 +9,7 @@ from webhook.model.pod import Pod
 
 Patch = list[dict[str, Any]]
 
+_ANNOTATIONS = "/metadata/annotations"
 _MAX_ANNOTATION_BYTES = 256 * 2**10  # the API server's limit, for all of a pod's together
 
 
@@ -27,7 +28,9 @@ def fits(pod: Pod, wait: Wait, containers: list[dict[str, Any]]) -> bool:
     )
 
 
-def build_patch(pod: Pod, wait: Wait, containers: list[dict[str, Any]], pull_secrets: list[str]) -> Patch:
+def build_patch(
+    pod: Pod, wait: Wait, containers: list[dict[str, Any]], pull_secrets: list[str], names: list[str] | None = None
+) -> Patch:
     patch: Patch = []
     staying = []
     for index, container in enumerate(pod.spec.init_containers):
@@ -43,10 +46,24 @@ def build_patch(pod: Pod, wait: Wait, containers: list[dict[str, Any]], pull_sec
     if missing := [{"name": name} for name in dict.fromkeys(pull_secrets) if {"name": name} not in present]:
         patch += _insert("/spec/imagePullSecrets", missing, len(present), exists=bool(present))
 
-    names = ",".join(wait.names)
-    if pod.metadata.annotations:
-        return [*patch, _add("/metadata/annotations/" + WAITS_FOR.replace("/", "~1"), names)]
-    return [*patch, _add("/metadata/annotations", {WAITS_FOR: names})]
+    return patch + annotate(pod, {WAITS_FOR: ",".join(names or wait.names)}, patch)
+
+
+def annotate(pod: Pod, annotations: dict[str, str], after: Patch) -> Patch:
+    """Operations that set these annotations once `after` is applied. None, if they would be too large."""
+    present = dict(pod.metadata.annotations)
+    for operation in after:
+        if operation["path"] == _ANNOTATIONS:
+            present = dict(operation["value"])
+        elif operation["path"].startswith(_ANNOTATIONS):
+            present[operation["path"].rpartition("/")[2].replace("~1", "/")] = operation["value"]
+    new = {key: value for key, value in annotations.items() if present.get(key) != value}
+    size = sum(len((key + value).encode(errors="replace")) for key, value in (present | new).items())
+    if not new or size > _MAX_ANNOTATION_BYTES:
+        return []
+    if not present:
+        return [_add(_ANNOTATIONS, new)]
+    return [_add(f"{_ANNOTATIONS}/{key.replace('/', '~1')}", value) for key, value in new.items()]
 
 
 def _insert(path: str, items: list[dict[str, Any]], position: int, *, exists: bool) -> Patch:
