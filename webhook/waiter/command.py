@@ -15,6 +15,7 @@ _CHOICES = {
     "end-early": ("true", "false"),
     "check": ("auto", "dns", "tcp"),
     "dns-probe": ("true", "false"),
+    "barrier": ("true", "false"),
 }
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyz0123456789-_"
 
@@ -55,12 +56,12 @@ def _parse(argv: list[str]) -> tuple[list[str], dict[str, str]]:
             names.append(_checked_target(word))
             continue
         option, equals, value = word[2:].partition("=")
-        if option not in (*_CHOICES, "timeout", "hostfile", "self"):
+        if option not in (*_CHOICES, "timeout", "hostfile", "self", "watcher"):
             raise ValueError(f"unknown option {word}")
         options[option] = value = value if equals else next(words, "")
         if not value or value not in _CHOICES.get(option, [value]):
             raise ValueError(f"--{option} needs {' or '.join(_CHOICES.get(option, ['a value']))}")
-    if not names and "hostfile" not in options:
+    if not names and "hostfile" not in options and options.get("barrier") != "true":
         raise ValueError("give a name to wait for")
     options["timeout"] = str(parse_duration(options["timeout"]))
     return names, options

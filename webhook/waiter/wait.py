@@ -234,6 +234,11 @@ def main(names: list[str], options: dict[str, str]) -> int:
     os._exit(run(names, options))  # the job is waiting: skip the interpreter's clean-up
 
 
-if __name__ == "__main__":  # in a pod spec, where startgate wrote the arguments: names, then `--option value` pairs
-    first = sys.argv.index("--timeout")
-    main(sys.argv[1:first], {sys.argv[at][2:]: sys.argv[at + 1] for at in range(first, len(sys.argv), 2)})
+def run_in_pod(argv: list[str]) -> int:
+    """Never returns. startgate wrote the arguments: names, then `--option value` pairs."""
+    first = argv.index("--timeout")
+    return main(argv[:first], {argv[at][2:]: argv[at + 1] for at in range(first, len(argv), 2)})
+
+
+if __name__ == "__main__":
+    run_in_pod(sys.argv[1:])
