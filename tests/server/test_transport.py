@@ -9,13 +9,6 @@ def head(*headers):
     return b"\r\n".join([b"POST /mutate HTTP/1.1", b"host: x", b"content-length: %d" % len(BODY), *headers, b"", b""])
 
 
-def test_an_answer_is_one_tls_record(server):
-    with server.connect() as connection:
-        connection.sendall(head() + BODY)
-        record = connection.recv(2**16)
-    assert "patch" in json.loads(record.partition(b"\r\n\r\n")[2])["response"]
-
-
 def test_a_client_that_asks_before_it_sends_is_told_to_go_on(server):
     with server.connect() as connection:
         connection.sendall(head(b"expect: 100-continue"))

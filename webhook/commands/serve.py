@@ -14,7 +14,7 @@ from pathlib import Path
 from webhook.config.documents import InputError
 from webhook.config.live import LiveConfig
 from webhook.config.load import Config, from_path
-from webhook.inject.admit import DEFAULT_OWN_IMAGE
+from webhook.inject.admit import DEFAULT_OWN_IMAGE, Installation
 from webhook.log import log_fault
 from webhook.server.app import create_app
 from webhook.server.certdir import CertificateFolder
@@ -37,7 +37,7 @@ def run(arguments: Namespace) -> int:
         _keep_calling(certificate.refresh)
     if arguments.namespace:
         _join_cluster(arguments, config, certificate)
-    app = create_app(config, certificate, arguments.image or DEFAULT_OWN_IMAGE)
+    app = create_app(config, certificate, Installation(arguments.image or DEFAULT_OWN_IMAGE, arguments.watcher))
     serve(app, certificate, arguments.host, arguments.port, arguments.drain)
     return 0
 

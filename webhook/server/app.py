@@ -1,14 +1,11 @@
 """The routes."""
 
-from collections.abc import Callable
-from functools import partial
-
-from fastapi import FastAPI, Response
+from fastapi import FastAPI, Request, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
-from starlette.types import ASGIApp, Receive, Scope, Send
 
 from webhook.config.live import LiveConfig
+from webhook.inject.admit import Installation
 from webhook.log import log
 from webhook.server.body import BodyReader, Refusal
 from webhook.server.metrics import Metrics
@@ -16,38 +13,26 @@ from webhook.server.mutate import mutate
 from webhook.server.tls import ServingCertificate
 from webhook.server.validate import validate_config
 
-Handlers = dict[str, Callable[[bytes], bytes]]
 
-
-class ReviewRoutes:
-    """Answers reviews ahead of FastAPI's middleware and router, which cost about as much as a decision."""
-
-    def __init__(self, app: ASGIApp, handlers: Handlers, metrics: Metrics) -> None:
-        self._app, self._handlers, self._metrics, self._reader = app, handlers, metrics, BodyReader()
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        handle = self._handlers.get(scope["path"]) if scope.get("method") == "POST" else None
-        if not handle:
-            await self._app(scope, receive, send)
-            return
-        try:
-            status, kind, body = 200, b"application/json", handle(await self._reader.read(scope, receive))
-        except Refusal as refusal:
-            self._metrics.refusals.labels(refusal.status).inc()
-            log("request-refused", "warning", status=refusal.status, problem=str(refusal))
-            status, kind, body = refusal.status, b"text/plain", f"{refusal}\n".encode()
-        headers = [(b"content-type", kind), (b"content-length", b"%d" % len(body))]
-        await send({"type": "http.response.start", "status": status, "headers": headers})
-        await send({"type": "http.response.body", "body": body})
-
-
-def create_app(config: LiveConfig, certificate: ServingCertificate, own_image: str) -> ASGIApp:
-    metrics = Metrics(config, certificate)
-    handlers: Handlers = {
-        "/mutate": partial(mutate, config, own_image, metrics),
-        "/validate-config": validate_config,
-    }
+def create_app(config: LiveConfig, certificate: ServingCertificate, installation: Installation) -> FastAPI:
+    metrics, reader = Metrics(config, certificate), BodyReader()
     app = FastAPI(openapi_url=None, telemetry={"tracing": False, "metrics": False, "logs": False})
+
+    @app.post("/mutate")
+    async def mutate_pod(request: Request) -> Response:
+        body = await reader.read(request.scope, request.receive)
+        return Response(mutate(config, installation, metrics, body), media_type="application/json")
+
+    @app.post("/validate-config")
+    async def validate_config_map(request: Request) -> Response:
+        body = await reader.read(request.scope, request.receive)
+        return Response(validate_config(body), media_type="application/json")
+
+    @app.exception_handler(Refusal)
+    async def refuse(_: Request, refusal: Refusal) -> Response:
+        metrics.refusals.labels(refusal.status).inc()
+        log("request-refused", "warning", status=refusal.status, problem=str(refusal))
+        return PlainTextResponse(f"{refusal}\n", refusal.status)
 
     @app.get("/healthz")
     async def healthz() -> Response:
@@ -62,4 +47,4 @@ def create_app(config: LiveConfig, certificate: ServingCertificate, own_image: s
     async def export_metrics() -> Response:
         return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
-    return ReviewRoutes(app, handlers, metrics)
+    return app

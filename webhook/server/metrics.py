@@ -1,7 +1,5 @@
 """Prometheus metrics. Every label's values come from a closed set in the code."""
 
-from functools import cache
-
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 from webhook.config.live import LiveConfig
@@ -16,13 +14,12 @@ class Metrics:
     def __init__(self, config: LiveConfig, certificate: ServingCertificate) -> None:
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
-        decisions = Counter(
+        self._decisions = Counter(
             "startgate_decisions_total",
             "Pods seen. The reason is `injected`, or why the pod was left alone.",
             ["workload", "reason"],
             registry=registry,
         )
-        self._decisions = cache(decisions.labels)  # `labels` takes a lock on each call
         self._seconds = Histogram(
             "startgate_admission_duration_seconds",
             "From a read body to its answer.",
@@ -47,5 +44,5 @@ class Metrics:
         ).set_function(lambda: certificate.expiry)
 
     def count_decision(self, workload: str, reason: str, seconds: float) -> None:
-        self._decisions(workload, reason).inc()
+        self._decisions.labels(workload, reason).inc()
         self._seconds.observe(seconds)

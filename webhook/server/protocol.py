@@ -1,12 +1,8 @@
 """uvicorn's HTTP/1.1, with the limits that it lacks: on the size of headers, and on the time to send a request."""
 
-import asyncio
-from typing import cast
-
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from webhook.server.body import MAX_BYTES
-from webhook.server.transport import JoinedWrites
 
 READ_SECONDS = 10  # for a whole request; the API server gives up sooner
 MAX_HEAD_BYTES = 64 * 2**10
@@ -19,10 +15,6 @@ class BoundedProtocol(HttpToolsProtocol):
     _counted: object = None  # the scope of the request that `_received` is for
     _received = 0
     _due = 0.0
-
-    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        super().connection_made(transport)
-        self.transport = cast("asyncio.Transport", JoinedWrites(transport, self.loop))
 
     def data_received(self, data: bytes) -> None:
         super().data_received(data)

@@ -9,11 +9,8 @@ from pydantic_core import from_json, to_json
 
 from webhook.config.documents import without_nulls
 from webhook.inject.patch import Patch
-from webhook.inject.program import PYTHON_SOURCE
 from webhook.model.pod import Pod, Strings
 from webhook.server.body import Refusal
-
-_ENVELOPE = b'{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":%s%s}}'
 
 
 @dataclass(slots=True)
@@ -66,24 +63,6 @@ def answer(uid: str, *, patch: Patch | None = None, warnings: list[str] | None =
         response["status"] = {"code": 422, "message": denial}
     if warnings:
         response["warnings"] = [f"startgate: {warning}" for warning in warnings]
-    # Base64 needs no escaping, so the encoder is spared a pass over what is most of the answer.
-    encoded = b',"patchType":"JSONPatch","patch":"%s"' % _base64(patch) if patch else b""
-    return _ENVELOPE % (to_json(response).removesuffix(b"}"), encoded)
-
-
-def _encode_piece(json: bytes) -> bytes:
-    """Pieces of base64 can be joined if each stands for a multiple of three bytes, and JSON ignores added spaces."""
-    return b64encode(json + b" " * (-len(json) % 3))
-
-
-_SOURCE_JSON = b"," + to_json(PYTHON_SOURCE)  # as the last word of a command
-_SOURCE_BASE64 = _encode_piece(_SOURCE_JSON)
-
-
-def _base64(patch: Patch) -> bytes:
-    """The waiter's source is nine tenths of a patch and never changes, so it is encoded only once."""
-    json = to_json(patch)
-    start = json.find(_SOURCE_JSON[:16])  # a search for all of it would cost what this saves
-    if start < 0 or not json.startswith(_SOURCE_JSON, start):
-        return b64encode(json)
-    return _encode_piece(json[:start]) + _SOURCE_BASE64 + b64encode(json[start + len(_SOURCE_JSON) :])
+    if patch:
+        response |= {"patchType": "JSONPatch", "patch": b64encode(to_json(patch))}
+    return to_json({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response})
