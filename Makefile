@@ -35,7 +35,7 @@ bench: .venv/with-test .venv/with-bench
 TAG = $(if $(findstring :,$(notdir $(IMAGE))),$(lastword $(subst :, ,$(IMAGE))))
 
 deploy:
-	$(if $(TAG),,$(error give an image with a tag: make deploy IMAGE=registry.example.com/startgate:0.1.0))
+	$(if $(TAG),,$(error give an image with a tag: make deploy IMAGE=registry.example.com/startgate:0.2.0))
 	$(CONTAINER_TOOL) build -t $(IMAGE) .
 	$(CONTAINER_TOOL) push $(IMAGE)
 	helm upgrade --install startgate $(CHART) -n $(NAMESPACE) --create-namespace --reset-then-reuse-values --wait \

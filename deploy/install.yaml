@@ -11,7 +11,7 @@ metadata:
   namespace: "startgate-system"
   labels:
     app.kubernetes.io/name: startgate
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   maxUnavailable: 1
   # A replica that cannot serve must not hold up a node's drain.
@@ -27,7 +27,7 @@ metadata:
   namespace: "startgate-system"
   labels:
     app.kubernetes.io/name: startgate
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 ---
 apiVersion: v1
 kind: ConfigMap
@@ -36,7 +36,7 @@ metadata:
   namespace: "startgate-system"
   labels:
     app.kubernetes.io/name: startgate
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -44,7 +44,7 @@ metadata:
   name: startgate
   labels:
     app.kubernetes.io/name: startgate
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   # To write the caBundle.
   - apiGroups: [admissionregistration.k8s.io]
@@ -58,7 +58,7 @@ metadata:
   name: startgate
   labels:
     app.kubernetes.io/name: startgate
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: startgate}
 subjects:
   - {kind: ServiceAccount, name: startgate, namespace: "startgate-system"}
@@ -70,7 +70,7 @@ metadata:
   namespace: "startgate-system"
   labels:
     app.kubernetes.io/name: startgate
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups: [""]
     resources: [configmaps]
@@ -93,7 +93,7 @@ metadata:
   namespace: "startgate-system"
   labels:
     app.kubernetes.io/name: startgate
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: startgate}
 subjects:
   - {kind: ServiceAccount, name: startgate, namespace: "startgate-system"}
@@ -105,7 +105,7 @@ metadata:
   namespace: "startgate-system"
   labels:
     app.kubernetes.io/name: startgate
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   selector:
     app.kubernetes.io/name: startgate
@@ -119,7 +119,7 @@ metadata:
   namespace: "startgate-system"
   labels:
     app.kubernetes.io/name: startgate
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   replicas: 2
   selector:
@@ -133,7 +133,7 @@ spec:
     metadata:
       labels:
         app.kubernetes.io/name: startgate
-        app.kubernetes.io/version: "0.1.0"
+        app.kubernetes.io/version: "0.2.0"
     spec:
       serviceAccountName: startgate
       enableServiceLinks: false
@@ -149,14 +149,14 @@ spec:
               app.kubernetes.io/name: startgate
       containers:
         - name: startgate
-          image: "startgate:0.1.0"
+          image: "startgate:0.2.0"
           imagePullPolicy: IfNotPresent
           args:
             - serve
             - --host=
             - --port=10250
             - --namespace=startgate-system
-            - "--image=startgate:0.1.0"
+            - "--image=startgate:0.2.0"
             # Covers the removal from the Service's endpoints, and moves pooled connections away.
             - --drain=6s
             - --ca-lifetime=365d
@@ -194,7 +194,7 @@ metadata:
   name: startgate
   labels:
     app.kubernetes.io/name: startgate
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 webhooks:
   - name: pods.startgate.internal
     admissionReviewVersions: [v1]
@@ -235,7 +235,7 @@ metadata:
   name: startgate
   labels:
     app.kubernetes.io/name: startgate
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 webhooks:
   - name: config.startgate.internal
     admissionReviewVersions: [v1]

@@ -1,3 +1,3 @@
-"""startgate holds the workers of a training job until their master's DNS name exists."""
+"""startgate holds the workers of a training job until their master is there."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -1,7 +1,7 @@
 apiVersion: v2
 name: startgate
-description: Holds the workers of a distributed training job until their master's DNS name exists.
+description: Holds the workers of a distributed training job until their master is there.
 type: application
-version: 0.1.0
-appVersion: 0.1.0
+version: 0.2.0
+appVersion: 0.2.0
 kubeVersion: ">=1.30.0-0" # matchConditions

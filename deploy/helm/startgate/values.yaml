@@ -24,6 +24,17 @@ port: 10250
 # For a control plane that cannot reach pod addresses. The kubelet holds 10250 there, so set another port.
 hostNetwork: false
 
+# Tells waiters how their masters are. It may read pods, Services and Jobs in every namespace: see docs/watcher.md.
+# Without it, waiters go by name and port.
+watcher:
+  enabled: false
+  # The watcher answers a waiter only at its pod's own address. Set this where a mesh or NAT hides that address.
+  anyAddress: false
+  resources:
+    requests: {cpu: 50m, memory: 128Mi}
+    limits: {memory: 256Mi}
+
+# These apply to the webhook's pods and to the watcher's, which leaves out only affinity.podAntiAffinity.
 priorityClassName: ""
 nodeSelector: {kubernetes.io/os: linux}
 tolerations: []
@@ -31,7 +42,8 @@ affinity: {}
 topologySpreadConstraints: [] # by default, spread over nodes where possible
 podAnnotations: {}
 podLabels: {}
-podDisruptionBudget:
+
+podDisruptionBudget: # of the webhook
   enabled: true
   maxUnavailable: 1
 
@@ -53,8 +65,10 @@ certificates: # see certs/README.md
 
 networkPolicy:
   enabled: false
-  # Who may call, as NetworkPolicy peers. Empty allows any source: API servers have no address that a chart can know.
+  # Who may call the webhook, as NetworkPolicy peers. Empty allows anyone: a chart cannot know the API servers' addresses.
   from: []
+  # Who may read the watcher's metrics, which name namespaces. Empty means the same as `from`. Any pod may ask the watcher.
+  metricsFrom: []
   apiServerPorts: [443, 6443]
 
 metrics: # both need the Prometheus Operator

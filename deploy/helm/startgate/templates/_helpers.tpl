@@ -14,6 +14,30 @@ namespace: {{ .Release.Namespace | quote }}
 labels: {{- include "startgate.labels" . | nindent 2 }}
 {{- end }}
 
+{{- /* A name of its own keeps the watcher's pods out of the webhook's Deployment, Service and disruption budget. */}}
+{{- define "startgate.watcherSelector" -}}
+app.kubernetes.io/name: startgate-watcher
+{{- end }}
+
+{{- define "startgate.watcherLabels" -}}
+{{ include "startgate.watcherSelector" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+{{- end }}
+
+{{- define "startgate.watcherMetadata" -}}
+name: startgate-watcher
+namespace: {{ .Release.Namespace | quote }}
+labels: {{- include "startgate.watcherLabels" . | nindent 2 }}
+{{- end }}
+
+{{- /*
+Not empty if the watcher is on. `helm upgrade --reuse-values` hides the keys that the installed chart lacks, so those
+that 0.1.0 lacks are read with `dig`, which repeats their defaults.
+*/}}
+{{- define "startgate.hasWatcher" -}}
+{{ if dig "watcher" "enabled" true .Values.AsMap }}true{{ end }}
+{{- end }}
+
 {{- define "startgate.image" -}}
 {{- with .Values.image -}}
 {{- $tag := ternary (int64 .tag) .tag (kindIs "float64" .tag) -}}
@@ -37,6 +61,13 @@ readOnlyRootFilesystem: true
 allowPrivilegeEscalation: false
 capabilities: {drop: [ALL]}
 seccompProfile: {type: RuntimeDefault}
+{{- end }}
+
+{{- define "startgate.apiServerEgress" -}}
+- ports:
+    {{- range .Values.networkPolicy.apiServerPorts }}
+    - port: {{ . }}
+    {{- end }}
 {{- end }}
 
 {{- define "startgate.webhookMetadata" -}}

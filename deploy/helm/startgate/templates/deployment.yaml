@@ -50,6 +50,9 @@ spec:
             - --port={{ .Values.port }}
             - --namespace={{ .Release.Namespace }}
             - {{ print "--image=" (include "startgate.image" .) | quote }}
+            {{- if include "startgate.hasWatcher" . }}
+            - --watcher=startgate-watcher.{{ .Release.Namespace }}.svc:80
+            {{- end }}
             # Covers the removal from the Service's endpoints, and moves pooled connections away.
             - --drain=6s
             {{- if $tlsSecret }}

@@ -15,6 +15,22 @@ spec:
       interval: {{ .interval }}
       # The scrape sends no credentials, and matters most when the certificate is wrong.
       tlsConfig: {insecureSkipVerify: true}
+{{- if include "startgate.hasWatcher" $ }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: ServiceMonitor
+metadata:
+  {{- include "startgate.watcherMetadata" $ | nindent 2 }}
+    {{- with .labels }}{{ toYaml . | nindent 4 }}{{ end }}
+spec:
+  selector:
+    matchLabels: {{- include "startgate.watcherSelector" $ | nindent 6 }}
+  endpoints:
+    - port: metrics
+      interval: {{ .interval }}
+      # Keeps `namespace` as that of the waiting pods. Prometheus would put the watcher's own there.
+      honorLabels: true
+{{- end }}
 {{- end }}
 {{- end }}
 {{- with .Values.metrics.prometheusRule }}
