@@ -31,6 +31,8 @@ jobs:
       CLUSTER_KUBE_VERSION: ${{ matrix.kubernetes }}
     steps:
       - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0 # the upgrade test installs the last release from its commit
       - uses: helm/kind-action@v1
         with:
           install_only: true

@@ -71,14 +71,18 @@ networkPolicy:
   metricsFrom: []
   apiServerPorts: [443, 6443]
 
-metrics: # both need the Prometheus Operator
-  serviceMonitor:
+metrics:
+  serviceMonitor: # needs the Prometheus Operator, as does prometheusRule
     enabled: false
     interval: 30s
     labels: {}
   prometheusRule:
     enabled: false
     labels: {}
+  dashboard: # a ConfigMap for Grafana's sidecar to find
+    enabled: false
+    namespace: "" # by default, startgate's own
+    labels: {} # by default, grafana_dashboard: "1"
 
 test:
   # `helm test` runs a worker here. It must be a namespace that startgate serves.

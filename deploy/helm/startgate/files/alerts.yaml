@@ -21,7 +21,8 @@ groups:
         annotations:
           summary: No startgate replica can be scraped. Run `startgate status -A`.
       - alert: StartgateBadConfig
-        expr: min(startgate_config_valid) == 0
+        # A lost watch of the ConfigMap also makes this gauge 0, and has an alert of its own.
+        expr: min(startgate_config_valid) == 0 unless min(startgate_watch_up{resource="configmaps"}) == 0
         for: 5m
         labels: {severity: warning}
         annotations:
@@ -32,3 +33,27 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A startgate replica's certificate ends within a day and has not been renewed. See its log.
+      - alert: StartgateWatchLost
+        expr: min by (resource) (startgate_watch_up) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: startgate cannot watch {{ $labels.resource }}, so it misses changes to them. Run `startgate status -A`.
+  # The chart leaves this group out where the watcher is off.
+  - name: startgate-watcher
+    rules:
+      - alert: StartgateWatcherDown
+        expr: absent(startgate_watched_namespaces)
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: startgate's watcher cannot be scraped. Without it, waiters go by name and port, and may end too early.
+      - alert: StartgateDevicesWaiting
+        # Half of the default deadline, so that there is time to act.
+        expr: sum by (namespace, resource) (startgate_waiting_devices) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            Waiting pods have held {{ $labels.resource }} for 15 minutes, and now hold {{ $value }}.
+            Run `startgate status -n {{ $labels.namespace }}`.

@@ -24,6 +24,7 @@ spec:
       {{- end }}
     spec:
       serviceAccountName: startgate
+      automountServiceAccountToken: false
       enableServiceLinks: false
       {{- if .Values.hostNetwork }}
       hostNetwork: true
@@ -77,10 +78,14 @@ spec:
             failureThreshold: 6
           resources: {{- toYaml .Values.resources | nindent 12 }}
           securityContext: {{- include "startgate.securityContext" . | nindent 12 }}
-          {{- if $tlsSecret }}
           volumeMounts:
+            {{- include "startgate.tokenMount" . | nindent 12 }}
+            {{- if $tlsSecret }}
             - {name: tls, mountPath: /tls, readOnly: true}
+            {{- end }}
       volumes:
+        {{- include "startgate.tokenVolume" . | nindent 8 }}
+        {{- if $tlsSecret }}
         - name: tls
           secret: {secretName: {{ quote $tlsSecret }}}
-          {{- end }}
+        {{- end }}

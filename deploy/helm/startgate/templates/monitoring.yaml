@@ -41,6 +41,27 @@ kind: PrometheusRule
 metadata:
   {{- include "startgate.metadata" $ | nindent 2 }}
     {{- with .labels }}{{ toYaml . | nindent 4 }}{{ end }}
-spec: {{- $.Files.Get "files/alerts.yaml" | nindent 2 }}
+spec:
+  groups:
+    {{- range ($.Files.Get "files/alerts.yaml" | fromYaml).groups }}
+    {{- if or (ne .name "startgate-watcher") (include "startgate.hasWatcher" $) }}
+    {{- list . | toYaml | nindent 4 }}
+    {{- end }}
+    {{- end }}
+{{- end }}
+{{- end }}
+{{- with .Values.metrics.dashboard }}
+{{- if .enabled }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: startgate-dashboard
+  namespace: {{ .namespace | default $.Release.Namespace | quote }}
+  labels:
+    {{- include "startgate.labels" $ | nindent 4 }}
+    {{- .labels | default (dict "grafana_dashboard" "1") | toYaml | nindent 4 }}
+data:
+  startgate.json: {{ $.Files.Get "files/dashboard.json" | quote }}
 {{- end }}
 {{- end }}
