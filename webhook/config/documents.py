@@ -1,7 +1,12 @@
-"""YAML (and so JSON) as people write it, with limits and with messages that name the place."""
+"""YAML and JSON as people write it, with limits and with messages that name the place."""
 
+import json
+import re
 import sys
+from collections import Counter
 from collections.abc import Hashable
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +16,22 @@ MAX_BYTES = 64 * 2**20  # room for `kubectl get pods -A -o json` of a few thousa
 MAX_DEPTH = 100  # libyaml recurses in C, where too deep a document is a crash
 MAX_ALIASED_NODES = 100_000
 
+_TOO_DEEP = f"is nested deeper than the limit of {MAX_DEPTH} levels"
+_JSON_START = re.compile(r'[\s\[]*\{\s*"')
+_BETWEEN_DOCUMENTS = re.compile(r"\s*(?:---\s+)*")
+_SURELY_JSON = 2**20  # after this many characters of JSON, a fault is not worth a slow second try as YAML
+
+
+def printable(text: str) -> str:
+    """Text that is safe to show in a terminal: control characters, line ends included, are spelled out."""
+    return text if text.isprintable() else "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
 
 class InputError(Exception):
     """Bad input. The message is for its author: one problem a line."""
+
+    def __str__(self) -> str:
+        return "\n".join(map(printable, super().__str__().split("\n")))
 
 
 class TypedLoader(yaml.CSafeLoader):
@@ -63,7 +81,69 @@ def read_file(path: str | Path) -> bytes:
 
 
 def parse(source: str | bytes, loader: type[TypedLoader] = TextLoader) -> list[Any]:
-    """The documents that are not empty."""
+    """The documents that are not empty. JSON is read as JSON: YAML is far slower, and refuses some of its escapes."""
+    try:
+        text = source if isinstance(source, str) else source.decode(json.detect_encoding(source))
+    except UnicodeDecodeError:
+        text = ""  # YAML's reader names the fault
+    if not _JSON_START.match(text):
+        return _parse_yaml(source, loader)
+    try:
+        documents = _parse_json(text)
+    except json.JSONDecodeError as error:
+        if error.pos < _SURELY_JSON:
+            with suppress(InputError):  # YAML in flow style starts as JSON does
+                return _parse_yaml(source, loader)
+        raise InputError(f"line {error.lineno}, column {error.colno}: broken JSON: {error.msg}") from None
+    return [_scalars_as_text(each) for each in documents] if loader is TextLoader else documents
+
+
+def _parse_json(text: str) -> list[Any]:
+    """Documents may follow one another, as `jq` prints them, or have `---` between them."""
+    decoder = json.JSONDecoder(object_pairs_hook=_without_repeats, parse_constant=str)
+    documents, position = [], 0
+    try:
+        while (gap := _BETWEEN_DOCUMENTS.match(text, position)) and gap.end() < len(text):
+            document, position = decoder.raw_decode(text, gap.end())
+            documents.append(document)
+        if re.search(r"\\u[dD][89a-fA-F]", text):
+            json.dumps(documents, ensure_ascii=False).encode()
+    except RecursionError:
+        raise InputError(_TOO_DEEP) from None
+    except UnicodeEncodeError:
+        raise InputError("broken JSON: a \\u escape is half of a surrogate pair") from None
+    except json.JSONDecodeError:
+        raise
+    except ValueError:
+        raise InputError("broken JSON: a number has too many digits") from None
+    level = documents
+    for _ in range(MAX_DEPTH):
+        values = chain.from_iterable(
+            each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list)
+        )
+        level = [value for value in values if type(value) in (dict, list)]
+    if level:
+        raise InputError(_TOO_DEEP)
+    return [document for document in documents if document is not None]
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    mapping = dict(pairs)
+    if len(mapping) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise InputError(f"{key!r:.100} is given twice in one JSON object")
+    return mapping
+
+
+def _scalars_as_text(value: Any) -> Any:  # noqa: ANN401 - any JSON
+    if isinstance(value, dict):
+        return {key: _scalars_as_text(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_scalars_as_text(item) for item in value]
+    return json.dumps(value) if isinstance(value, int | float) else value
+
+
+def _parse_yaml(source: str | bytes, loader: type[TypedLoader]) -> list[Any]:
     try:
         _check_limits(source)
         return [document for document in yaml.load_all(source, loader) if document is not None]
@@ -101,6 +181,6 @@ def _check_limits(source: str | bytes) -> None:
         elif isinstance(event, yaml.AliasEvent):
             aliased += sizes.get(event.anchor, 1)
         if len(open_collections) > MAX_DEPTH:
-            raise InputError(f"is nested deeper than the limit of {MAX_DEPTH} levels")
+            raise InputError(_TOO_DEEP)
         if aliased > MAX_ALIASED_NODES:
             raise InputError(f"its aliases expand past the limit of {MAX_ALIASED_NODES} values")
