@@ -5,25 +5,22 @@ The `kubernetes` client does the credentials, TLS and requests. Its typed APIs a
 """
 
 import json
-import os
 import ssl
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any, Self
 
 import urllib3
-import yaml
 from kubernetes import client, config
-from kubernetes.config.kube_config import KubeConfigLoader, KubeConfigMerger
 from kubernetes.watch.watch import iter_resp_lines
+
+from webhook.cluster import connection
 
 Json = dict[str, Any]
 
 MUTATING = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations"
 VALIDATING = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations"
 
-_SERVICE_ACCOUNT_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 _CONNECT_SECONDS = 3
 _READ_SECONDS = 15
 _WATCH_SECONDS = 30  # the server ends a watch after this, so a longer silence means a dead connection
@@ -44,29 +41,15 @@ def core(resource: str, namespace: str | None) -> str:
 class Api:
     """A connection, safe to share between threads."""
 
-    def __init__(self, configuration: client.Configuration, namespace: str) -> None:
-        configuration.retries = 0  # callers retry, with backoff
-        self._client = client.ApiClient(configuration)
-        self.namespace = namespace
+    def __init__(self, api_client: client.ApiClient, namespace: str) -> None:
+        self._client, self.namespace = api_client, namespace
 
     @classmethod
     def connect(cls, kubeconfig: str | None = None, context: str | None = None) -> Self:
-        """With a kubeconfig, as kubectl would; in a pod that has none, with its service account."""
-        configuration = client.Configuration()
         try:
-            if "KUBERNETES_SERVICE_HOST" in os.environ and not (kubeconfig or context or _has_kubeconfig()):
-                config.load_incluster_config(configuration)
-                return cls(configuration, _SERVICE_ACCOUNT_NAMESPACE.read_text())
-            merged = KubeConfigMerger(kubeconfig or config.KUBE_CONFIG_DEFAULT_LOCATION).config
-            if merged is None:
-                raise ApiError(0, "there is no kubeconfig; set KUBECONFIG, or give --kubeconfig")
-            loader = KubeConfigLoader(merged, context, config_base_path=None)
-            loader.load_and_set(configuration)
-            return cls(configuration, loader.current_context["context"].get("namespace") or "default")
-        except (config.ConfigException, OSError) as error:
-            raise ApiError(0, f"no usable kubeconfig ({error})") from None
-        except (yaml.YAMLError, TypeError, KeyError, AttributeError, ValueError):  # may quote a credential
-            raise ApiError(0, "the kubeconfig is malformed") from None
+            return cls(*connection.connect(kubeconfig, context))
+        except config.ConfigException as error:
+            raise ApiError(0, str(error)) from None
 
     def call(self, method: str, path: str, body: object = None, content_type: str = "", **query: str | int) -> Json:
         with self._request(method, path, body, content_type, query) as response:
@@ -92,8 +75,9 @@ class Api:
             if not query["continue"]:
                 return
 
-    def watch(self, path: str, **query: str | int) -> Iterator[Json]:
-        with self._request("GET", path, None, "", {**query, "watch": 1, "timeoutSeconds": _WATCH_SECONDS}) as response:
+    def watch(self, path: str, on_open: Callable[[], None] = lambda: None, /, **query: str | int) -> Iterator[Json]:
+        with self._request("GET", path, None, "", {"timeoutSeconds": _WATCH_SECONDS, **query, "watch": 1}) as response:
+            on_open()
             for line in filter(None, iter_resp_lines(response)):
                 event = json.loads(line)
                 if event["type"] == "ERROR":
@@ -121,12 +105,11 @@ class Api:
         except (
             urllib3.exceptions.HTTPError,
             client.ApiException,
+            config.ConfigException,
             ssl.SSLError,
             json.JSONDecodeError,
         ) as error:
-            cause = " ".join(str(getattr(error, "reason", error)).split()).rpartition("): ")[2]
-            raise ApiError(0, f"no answer from {self._client.configuration.host}: {cause}") from None
-
-
-def _has_kubeconfig() -> bool:
-    return "KUBECONFIG" in os.environ or Path(config.KUBE_CONFIG_DEFAULT_LOCATION).expanduser().exists()
+            reason = getattr(error, "reason", error)
+            cause = " ".join(str(getattr(reason, "original_error", reason)).split()).rpartition("): ")[2]
+            way = " through the proxy" if self._client.configuration.proxy else ""
+            raise ApiError(0, f"no answer from {self._client.configuration.host}{way}: {cause}") from None
