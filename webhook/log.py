@@ -1,20 +1,57 @@
 """Structured logs: one JSON object a line, on standard output."""
 
+import atexit
 import logging
 import os
+import select
+import threading
 import time
 import traceback
+from contextlib import suppress
 
 from pydantic_core import to_json
 
 
+class Output:
+    """Writes whole lines, and drops those that it would have to wait for: a stuck log must not stop admission."""
+
+    def __init__(self, descriptor: int) -> None:
+        self.dropped = 0
+        self.is_stuck = False
+        self._descriptor = descriptor
+        self._rest = b""  # of a long line that only fitted in part
+        self._lock = threading.RLock()
+
+    def write(self, line: bytes) -> None:
+        with self._lock:
+            self._rest = self._write_what_fits(self._rest)
+            unwritten = line if self._rest else self._write_what_fits(line)
+            self.is_stuck = unwritten == line
+            if self.is_stuck:
+                self.dropped += 1
+            else:
+                self._rest = unwritten
+
+    def finish(self) -> None:
+        with self._lock:
+            self._rest = self._write_what_fits(self._rest, patience=1)
+
+    def _write_what_fits(self, data: bytes, patience: float = 0) -> bytes:
+        """A writable pipe takes PIPE_BUF bytes at once. O_NONBLOCK would also affect whoever shares the pipe."""
+        with suppress(OSError):
+            while data and select.select([], [self._descriptor], [], patience)[1]:
+                data = data[os.write(self._descriptor, data[: select.PIPE_BUF]) :]
+        return data
+
+
+output = Output(1)
+atexit.register(output.finish)
+
+
 def log(event: str, level: str = "info", **fields: object) -> None:
-    # One direct write: `logging` would cost about as much as the rest of an admission.
-    line = to_json({"time": time.time_ns() // 1_000_000 / 1000, "level": level, "event": event, **fields})
-    try:
-        os.write(1, line + b"\n")
-    except OSError:
-        return  # a lost log line must not cost a worker its waiter
+    output.write(
+        to_json({"time": time.time_ns() // 1_000_000 / 1000, "level": level, "event": event, **fields}) + b"\n"
+    )
 
 
 def log_fault(event: str, fault: BaseException) -> None:
@@ -30,3 +67,8 @@ class LibraryHandler(logging.Handler):
         log(record.name, record.levelname.lower(), message=record.getMessage())
         if record.exc_info and record.exc_info[1]:
             log_fault(record.name, record.exc_info[1])
+
+
+def adopt_library_logs() -> None:
+    logging.basicConfig(level=logging.WARNING, handlers=[LibraryHandler()])
+    logging.captureWarnings(capture=True)  # standard error may be as stuck as standard output

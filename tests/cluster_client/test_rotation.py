@@ -2,7 +2,6 @@
 
 import base64
 import copy
-from contextlib import suppress
 from datetime import timedelta
 from types import SimpleNamespace
 
@@ -13,31 +12,50 @@ from webhook import pki
 from webhook.cluster import rotation
 from webhook.cluster.api import MUTATING, VALIDATING, ApiError
 
-YEAR, HOUR = timedelta(days=365), timedelta(hours=1)
+YEAR, WEEK, HOUR = timedelta(days=365), timedelta(days=7), timedelta(hours=1)
 WEBHOOK, SECRET = f"{MUTATING}/startgate", "/api/v1/namespaces/ns/secrets/startgate-ca"
+
+
+class Serving:
+    is_trusted, leaf, issuer = False, None, None
+
+    def install(self, certificate_pem, _key_pem):
+        self.leaf = x509.load_pem_x509_certificate(certificate_pem)
+        self.issuer = self.leaf.issuer
 
 
 class World:
     def __init__(self, monkeypatch):
         configuration = {"metadata": {"resourceVersion": "1"}, "webhooks": [{"name": "w", "clientConfig": {}}]}
         self.objects = {WEBHOOK: configuration, f"{VALIDATING}/startgate": copy.deepcopy(configuration)}
-        self.refused, self.replicas, self.now = (), [], pki.now()
+        self.refused, self.unreadable, self.replicas, self.now = (), (), [], pki.now()
+        self.before_write = lambda _path: None
+        monkeypatch.setattr(rotation, "log_fault", lambda _event, fault: pytest.fail(repr(fault)))
         monkeypatch.setattr(pki, "now", lambda: self.now)
         monkeypatch.setattr(rotation, "time", SimpleNamespace(monotonic=lambda: self.now.timestamp()))  # noqa: PLW0108 - `now` moves
 
     def find(self, path):
+        if path.startswith(self.unreadable):
+            raise ApiError(403, "forbidden")
         return copy.deepcopy(self.objects.get(path))
 
     def call(self, _method, path, body, *_, **__):
+        """As the API server does, it takes a write that names no version whatever has been written since."""
         if path.startswith(self.refused):
             raise ApiError(403, "forbidden")
-        self.objects[path] = body
+        self.before_write(path)
+        version = self.objects[path]["metadata"]["resourceVersion"] if path in self.objects else "0"
+        if (body["metadata"].get("resourceVersion") or version) != version:
+            raise ApiError(409, "conflict")
+        self.objects[path] = body | {"metadata": {"resourceVersion": str(int(version) + 1)}}
 
     def add_replica(self):
-        serving = SimpleNamespace(is_trusted=False, issuer=None)
-        serving.install = lambda pem, _key: setattr(serving, "issuer", x509.load_pem_x509_certificate(pem).issuer)
-        self.replicas.insert(0, (rotation.Rotation(self, "ns", YEAR, YEAR, serving), serving))
+        serving = Serving()
+        self.replicas.insert(0, (rotation.Rotation(self, "ns", YEAR, WEEK, serving), serving))
         return serving
+
+    def wipe_bundle(self):
+        self.objects[WEBHOOK]["webhooks"][0]["clientConfig"] = {}
 
     def trusted(self):
         bundle = self.objects[WEBHOOK]["webhooks"][0]["clientConfig"].get("caBundle")
@@ -49,8 +67,7 @@ class World:
         for _ in range(5):
             self.now += timedelta(seconds=1)
             for replica, _ in self.replicas:
-                with suppress(ApiError):
-                    replica.reconcile()
+                replica.tick(has_changed=True)
                 assert all(each.issuer in self.trusted() for _, each in self.replicas if each.is_trusted)
 
 
@@ -106,6 +123,61 @@ def test_readiness_follows_the_mutating_webhook_alone(world):
     assert new.is_trusted
 
     world.refused, world.replicas = MUTATING, world.replicas[:1]
-    world.objects[WEBHOOK]["webhooks"][0]["clientConfig"] = {}
+    world.wipe_bundle()
     world.run()
     assert not new.is_trusted
+
+
+def test_a_replica_that_cannot_read_the_secret_is_ready_just_while_its_ca_is_in_the_bundle(world):
+    world.unreadable, world.replicas = SECRET, world.replicas[:1]
+    [(_, serving)], good = world.replicas, copy.deepcopy(world.objects[WEBHOOK])
+    world.wipe_bundle()
+    world.run()
+    assert not serving.is_trusted
+    world.objects[WEBHOOK] = good
+    world.run()
+    assert serving.is_trusted
+
+
+def test_a_leaf_switches_to_a_new_ca_only_after_a_pause_for_other_api_servers(world):
+    [old], (replica, serving) = world.trusted(), world.replicas[0]
+    world.now += YEAR * 0.7
+    for _ in range(3):
+        replica.tick(has_changed=True)
+        world.now += timedelta(seconds=0.5)
+    new, _ = world.trusted()
+    assert serving.issuer == old
+    world.now += timedelta(seconds=2)
+    replica.tick(has_changed=False)
+    assert serving.issuer == new
+
+
+def test_a_slow_replica_cannot_write_an_older_bundle_over_a_newer_one(world):
+    (slow, _), (quick, _) = world.replicas
+    newer = []
+
+    def overtake(_path):
+        world.before_write = lambda _path: None
+        del world.objects[SECRET]
+        quick.tick(has_changed=True)
+        newer.extend(world.trusted())
+
+    world.wipe_bundle()
+    world.before_write = overtake
+    slow.tick(has_changed=True)
+    assert len(newer) == 2
+    assert world.trusted() == newer
+
+
+def test_a_leaf_is_renewed_at_two_thirds_even_with_no_api_server(world):
+    world.unreadable = "/"
+    replica, serving = world.replicas[0]
+    for _ in range(3):
+        leaf = serving.leaf
+        world.now += WEEK * 0.66
+        replica.tick(has_changed=False)
+        assert serving.leaf == leaf
+        world.now += WEEK * 0.01
+        replica.tick(has_changed=False)
+        assert serving.leaf.not_valid_after_utc > leaf.not_valid_after_utc
+        assert serving.is_trusted

@@ -1,5 +1,6 @@
 import json
 from contextlib import ExitStack
+from http.client import HTTPResponse
 
 import pytest
 
@@ -86,6 +87,19 @@ def test_stalled_clients_hold_up_nobody_and_share_a_memory_budget(server):
             connection.sendall(b" ")
         assert b"HTTP/1.1 429" in {connection.recv(12) for connection in stalled}
     assert server.http.post("/mutate", content=b" " * MAX_BYTES).status_code == 400
+
+
+@pytest.mark.parametrize(("size", "status"), [(MAX_HEAD_BYTES, 200), (MAX_HEAD_BYTES + 1, 400), (100_000, 400)])
+@pytest.mark.parametrize("is_first", [True, False])
+def test_headers_are_bounded_however_they_arrive(server, size, status, is_first):
+    head = b"GET /healthz HTTP/1.1\r\nx: ".ljust(size - 4, b"x") + b"\r\n\r\n"
+    with server.connect() as connection:
+        for request, expected in [(b"GET /healthz HTTP/1.1\r\n\r\n", 200), (head, status)][is_first:]:
+            connection.sendall(request)
+            with HTTPResponse(connection) as response:
+                response.begin()
+                assert response.status == expected
+                response.read()
 
 
 def test_endless_headers_are_refused(server):

@@ -2,20 +2,20 @@
 
 from webhook import pki
 from webhook.cluster.api import Api, ApiError, Json, core
-from webhook.cluster.watch import follow
+from webhook.cluster.watch import Watches, follow
 from webhook.config.live import LiveConfig
 from webhook.config.load import NAME, Config, from_config_map
 from webhook.log import log
 
 
-def follow_config_map(api: Api, namespace: str, live: LiveConfig) -> None:
+def follow_config_map(api: Api, namespace: str, live: LiveConfig, watches: Watches) -> None:
     def on_change(config_map: Json | None) -> None:
         if config_map is None:  # deleting it keeps the last good settings
             live.reload(lambda: live.current or Config())
         elif problem := live.reload(lambda: from_config_map(config_map)):
             _report(api, config_map["metadata"], problem)
 
-    follow(api, core("configmaps", namespace), NAME, on_change)
+    follow(api, core("configmaps", namespace), NAME, on_change, watches)
 
 
 def _report(api: Api, metadata: Json, problem: str) -> None:

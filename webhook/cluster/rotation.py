@@ -14,7 +14,7 @@ from cryptography import x509
 from webhook import pki
 from webhook.cluster.api import MUTATING, VALIDATING, Api, ApiError, Json, core
 from webhook.cluster.authority import SECRET_NAME, Authority, keep_authority, next_authority
-from webhook.cluster.watch import follow
+from webhook.cluster.watch import Watches, follow
 from webhook.config.load import NAME
 from webhook.log import log, log_fault
 
@@ -44,56 +44,59 @@ class Rotation:
         self._leaf: pki.Pair | None = None
         self._published: x509.Certificate | None = None  # the signing CA, once it is seen in the caBundle
         self._published_at = 0.0
+        self._is_settled, self._last_problem = False, ""
 
-    def start(self) -> None:
+    def start(self, watches: Watches) -> None:
         # A stand-in that nothing trusts lets the kubelet's probes be answered while the API server is away.
         stand_in = pki.new_authority(self._leaf_lifetime)
         self._serving.is_trusted = False
         self._serving.install(stand_in.certificate_pem, stand_in.key_pem)
         watched = {core("secrets", self._namespace): SECRET_NAME, MUTATING: NAME, VALIDATING: NAME}
         for collection, name in watched.items():
-            follow(self._api, collection, name, lambda _: self._changed.set())
+            follow(self._api, collection, name, lambda _: self._changed.set(), watches)
         threading.Thread(target=self._loop, daemon=True).start()
 
     def _loop(self) -> None:
-        is_settled, last_problem = False, ""
         while True:
             has_changed = self._changed.wait(_TICK_SECONDS)
             self._changed.clear()
-            try:
-                if self._signer and self._leaf and pki.is_due(self._leaf.certificate, self._leaf_lifetime):
-                    self._renew_leaf(self._signer, self._leaf)
-                ca_is_due = self._signer and pki.is_due(self._signer.certificate, self._ca_lifetime)
-                if has_changed or ca_is_due or not is_settled:
-                    is_settled = False
-                    is_settled, last_problem = self.reconcile(), ""
-            except ApiError as error:
-                if error.status != 409 and str(error) != last_problem:  # a 409 is another replica doing the same
-                    last_problem = str(error)
-                    log("certificate-upkeep-failed", "warning", problem=last_problem)
-            except Exception as fault:  # noqa: BLE001 - if this thread ended, the leaf would expire
-                log_fault("certificate-fault", fault)
+            self.tick(has_changed=has_changed)
             time.sleep(0.1)  # should something else keep rewriting the caBundle, do not race it flat out
 
-    def reconcile(self) -> bool:
+    def tick(self, *, has_changed: bool) -> None:
+        try:
+            if self._signer and self._leaf and pki.is_due(self._leaf.certificate, self._leaf_lifetime):
+                self._renew_leaf(self._signer, self._leaf)
+            ca_is_due = self._signer and pki.is_due(self._signer.certificate, self._ca_lifetime)
+            if has_changed or ca_is_due or not self._is_settled:
+                self._is_settled = False
+                self._is_settled, self._last_problem = self._reconcile(), ""
+        except ApiError as error:
+            if error.status != 409 and str(error) != self._last_problem:  # a 409 is another replica doing the same
+                self._last_problem = str(error)
+                log("certificate-upkeep-failed", "warning", problem=self._last_problem)
+        except Exception as fault:  # noqa: BLE001 - if this thread ended, the leaf would expire
+            log_fault("certificate-fault", fault)
+
+    def _reconcile(self) -> bool:
         """One step. True once nothing is left to do."""
         # Read before the Secret: a write that carries these versions then never holds an older bundle than theirs.
         mutating, validating = (self._api.find(f"{collection}/{NAME}") for collection in (MUTATING, VALIDATING))
         trusted = _trusted_by(mutating)
         in_use = [self._signer.certificate] if self._signer else []
         proven = self._published if time.monotonic() - self._published_at > _OVERLAP_SECONDS else None
-        authority = keep_authority(
-            self._api,
-            self._namespace,
-            # With the Secret lost, only the caBundle knows what other replicas are serving.
-            lambda stored: next_authority(stored, in_use + ([] if stored else trusted), self._ca_lifetime, proven),
-        )
-        is_settled = self._switch_once_published(authority.signer, trusted)
         try:
+            authority = keep_authority(
+                self._api,
+                self._namespace,
+                # With the Secret lost, only the caBundle knows what other replicas are serving.
+                lambda stored: next_authority(stored, in_use + ([] if stored else trusted), self._ca_lifetime, proven),
+            )
+            is_settled = self._switch_once_published(authority.signer, trusted)
             self._publish(MUTATING, mutating, authority)
         except ApiError as error:
-            if error.status != 409 and not set(in_use) & set(trusted):
-                self._serving.is_trusted = False
+            if error.status != 409:  # the caBundle stays as it is
+                self._serving.is_trusted = self._signer is not None and self._signer.certificate in trusted
             raise
         self._publish(VALIDATING, validating, authority)
         return is_settled

@@ -18,6 +18,7 @@ from webhook.inject.admit import DEFAULT_OWN_IMAGE, Installation
 from webhook.log import log_fault
 from webhook.server.app import create_app
 from webhook.server.certdir import CertificateFolder
+from webhook.server.health import Health
 from webhook.server.https import serve
 from webhook.server.tls import ServingCertificate
 
@@ -35,9 +36,10 @@ def run(arguments: Namespace) -> int:
     if arguments.cert_dir or not arguments.namespace:
         certificate.refresh = CertificateFolder(arguments.cert_dir or _scratch(), arguments.host, certificate).refresh
         _keep_calling(certificate.refresh)
+    health = Health(config, certificate)
     if arguments.namespace:
-        _join_cluster(arguments, config, certificate)
-    app = create_app(config, certificate, Installation(arguments.image or DEFAULT_OWN_IMAGE, arguments.watcher))
+        _join_cluster(arguments, health)
+    app = create_app(health, Installation(arguments.image or DEFAULT_OWN_IMAGE, arguments.watcher))
     serve(app, certificate, arguments.host, arguments.port, arguments.drain)
     return 0
 
@@ -48,7 +50,7 @@ def _scratch() -> Path:
     return Path(folder)
 
 
-def _join_cluster(arguments: Namespace, config: LiveConfig, certificate: ServingCertificate) -> None:
+def _join_cluster(arguments: Namespace, health: Health) -> None:
     from webhook.cluster.api import Api, ApiError
     from webhook.cluster.configmap import follow_config_map
     from webhook.cluster.rotation import Rotation
@@ -58,9 +60,10 @@ def _join_cluster(arguments: Namespace, config: LiveConfig, certificate: Serving
     except ApiError as error:
         raise InputError(f"--namespace needs a cluster: {error}") from None
     if not arguments.config:
-        follow_config_map(api, arguments.namespace, config)
+        follow_config_map(api, arguments.namespace, health.config, health.watches)
     if not arguments.cert_dir:
-        Rotation(api, arguments.namespace, arguments.ca_lifetime, arguments.leaf_lifetime, certificate).start()
+        lifetimes = arguments.ca_lifetime, arguments.leaf_lifetime
+        Rotation(api, arguments.namespace, *lifetimes, health.certificate).start(health.watches)
 
 
 def _reloader(config: LiveConfig, path: Path) -> Callable[[], None]:

@@ -1,38 +1,47 @@
 """The routes."""
 
+from collections.abc import Callable
+from functools import partial
+
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
-from webhook.config.live import LiveConfig
 from webhook.inject.admit import Installation
 from webhook.log import log
 from webhook.server.body import BodyReader, Refusal
+from webhook.server.health import Health
 from webhook.server.metrics import Metrics
-from webhook.server.mutate import mutate
-from webhook.server.tls import ServingCertificate
+from webhook.server.mutate import accounts_of, mutate
+from webhook.server.turns import Turns
 from webhook.server.validate import validate_config
 
 
-def create_app(config: LiveConfig, certificate: ServingCertificate, installation: Installation) -> FastAPI:
-    metrics, reader = Metrics(config, certificate), BodyReader()
+def create_app(health: Health, installation: Installation) -> FastAPI:
+    metrics, reader, turns = Metrics(health), BodyReader(), Turns(accounts_of)
     app = FastAPI(openapi_url=None, telemetry={"tracing": False, "metrics": False, "logs": False})
+
+    async def review(request: Request, handle: Callable[[bytes], bytes]) -> Response:
+        health.certificate.note_accepted()
+        async with reader.read(request) as body:
+            # After the body, all that is left to receive is the end of the connection.
+            return Response(await turns.answer(body, handle, request.receive), media_type="application/json")
 
     @app.post("/mutate")
     async def mutate_pod(request: Request) -> Response:
-        body = await reader.read(request.scope, request.receive)
-        return Response(mutate(config, installation, metrics, body), media_type="application/json")
+        now = installation._replace(problems=health.problems)
+        return await review(request, partial(mutate, health.config, now, metrics))
 
     @app.post("/validate-config")
     async def validate_config_map(request: Request) -> Response:
-        body = await reader.read(request.scope, request.receive)
-        return Response(validate_config(body), media_type="application/json")
+        return await review(request, validate_config)
 
     @app.exception_handler(Refusal)
     async def refuse(_: Request, refusal: Refusal) -> Response:
         metrics.refusals.labels(refusal.status).inc()
         log("request-refused", "warning", status=refusal.status, problem=str(refusal))
-        return PlainTextResponse(f"{refusal}\n", refusal.status)
+        retry = {"Retry-After": "1"} if refusal.status == 429 else None  # with this, the API server tries again
+        return PlainTextResponse(f"{refusal}\n", refusal.status, retry)
 
     @app.get("/healthz")
     async def healthz() -> Response:
@@ -40,7 +49,7 @@ def create_app(config: LiveConfig, certificate: ServingCertificate, installation
 
     @app.get("/readyz")
     async def readyz() -> Response:
-        problem = "no valid settings yet" if config.current is None else certificate.problem
+        problem = health.why_unready
         return PlainTextResponse(f"{problem or 'ok'}\n", 503 if problem else 200)
 
     @app.get("/metrics")

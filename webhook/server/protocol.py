@@ -1,28 +1,66 @@
-"""uvicorn's HTTP/1.1, with the limits that it lacks: on the size of headers, and on the time to send a request."""
+"""The limits that uvicorn has no setting for: the size of headers, and the time to connect and to send a request."""
 
+import asyncio
+from typing import Any
+
+import uvloop
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from webhook.server.body import MAX_BYTES
 
-READ_SECONDS = 10  # for a whole request; the API server gives up sooner
+READ_SECONDS = 10  # the API server gives up sooner
+IDLE_SECONDS = 120  # it keeps idle connections for 90 s, and does not retry a call on one that we close
 MAX_HEAD_BYTES = 64 * 2**10
 _MAX_MESSAGE_BYTES = 4 * MAX_BYTES  # a refused body is read and dropped up to here, so that its sender sees why
 
 
-class BoundedProtocol(HttpToolsProtocol):
-    """Counts the bytes of each request."""
+class BoundedLoop(uvloop.Loop):
+    """Bounds the TLS handshake and farewell, which the HTTP protocol does not see."""
 
-    _counted: object = None  # the scope of the request that `_received` is for
-    _received = 0
-    _due = 0.0
+    async def create_server(self, *args: Any, **options: Any) -> asyncio.AbstractServer:  # type: ignore[override]  # noqa: ANN401
+        if options.get("ssl"):
+            options |= {"ssl_handshake_timeout": READ_SECONDS, "ssl_shutdown_timeout": READ_SECONDS}
+        return await super().create_server(*args, **options)
+
+
+class BoundedProtocol(HttpToolsProtocol):
+    """Bounds requests. An answer may take any time, and uvicorn times the silence after it."""
+
+    _room = MAX_HEAD_BYTES  # what is left for the head, or then the body, that is being read
+    _is_between_requests = True
+    _timer: asyncio.TimerHandle | None = None
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._drop_after(READ_SECONDS)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._drop_after(None)
+        super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
-        super().data_received(data)
-        if self._counted is not self.scope:
-            self._counted, self._received, self._due = self.scope, 0, self.loop.time() + READ_SECONDS
-        self._received += len(data)
-        is_in_head = self.cycle is None or self.cycle.scope is not self.scope
-        if self._received > (MAX_HEAD_BYTES if is_in_head else _MAX_MESSAGE_BYTES) and not self.transport.is_closing():
-            self.send_400_response("The request is too large.")
-        elif is_in_head or self.cycle.more_body:  # uvicorn cancels this timer when more arrives
-            self.timeout_keep_alive_task = self.loop.call_at(self._due, self.timeout_keep_alive_handler)
+        while data and not self.transport.is_closing():
+            if not self._room:
+                self.send_400_response("The request is too large.")
+                return
+            piece, data = data[: self._room], data[self._room :]
+            if self._is_between_requests:
+                self._is_between_requests = False
+                self._drop_after(READ_SECONDS)
+            self._room -= len(piece)
+            super().data_received(piece)
+
+    def on_headers_complete(self) -> None:
+        self._room = _MAX_MESSAGE_BYTES
+        super().on_headers_complete()
+
+    def on_message_complete(self) -> None:
+        self._room, self._is_between_requests = MAX_HEAD_BYTES, True
+        # A body that goes on after its refusal has stopped uvicorn's timer.
+        self._drop_after(IDLE_SECONDS if self.cycle.response_complete else None)
+        super().on_message_complete()
+
+    def _drop_after(self, seconds: float | None) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._timer = None if seconds is None else asyncio.get_running_loop().call_later(seconds, self.transport.abort)

@@ -11,6 +11,7 @@ from cryptography import x509
 from webhook.log import log
 
 _MEMORY = Path("/dev/shm")  # noqa: S108 - keeps keys off the disk, and is writable under a read-only root
+_REJECTION_SECONDS = 60  # an unready replica gets no calls, so it has to give callers another try
 
 
 class ServingCertificate:
@@ -22,12 +23,18 @@ class ServingCertificate:
         self.refresh: Callable[[], None] = lambda: None  # a last look for a newer one, before a handshake
         self.front = self._current = _new_context()
         self.front.sni_callback = self._choose
+        self._last_handshake: tuple[ssl.SSLSocket | ssl.SSLObject, float] | None = None
 
     @property
-    def problem(self) -> str:
-        if not self.is_trusted:
-            return "its CA is not in the webhook's caBundle"
-        return "its certificate has expired" if self.expiry < time.time() else ""
+    def was_just_rejected(self) -> bool:
+        """Whether the last caller that asked for us by name, as the API server does, left its handshake unfinished."""
+        if self._last_handshake is None:
+            return False
+        connection, started = self._last_handshake
+        return connection.version() is None and time.monotonic() - started < _REJECTION_SECONDS
+
+    def note_accepted(self) -> None:
+        self._last_handshake = None
 
     def install(self, certificate_pem: bytes, key_pem: bytes) -> None:
         """Raises ValueError or SSLError, and changes nothing, unless the two make a whole pair."""
@@ -40,8 +47,10 @@ class ServingCertificate:
         self._current, self.expiry = context, leaf.not_valid_after_utc.timestamp()
         log("certificate-loaded", expires=leaf.not_valid_after_utc)
 
-    def _choose(self, connection: ssl.SSLSocket | ssl.SSLObject, _name: str | None, _front: ssl.SSLContext) -> None:
+    def _choose(self, connection: ssl.SSLSocket | ssl.SSLObject, name: str | None, _front: ssl.SSLContext) -> None:
         self.refresh()
+        if name:  # probes and scrapes come by address
+            self._last_handshake = connection, time.monotonic()
         connection.context = self._current
 
 
