@@ -19,8 +19,8 @@ def explained():
 
 
 def test_every_recorded_pod_has_an_expectation():
-    assert {str(path.relative_to(CASES)) for path in CASES.glob("*/*.json")} >= set(EXPECTED)
-    assert len(EXPECTED) >= 73
+    assert {str(path.relative_to(CASES)) for path in CASES.glob("*/*.json")} == set(EXPECTED)
+    assert len(EXPECTED) >= 111
 
 
 @pytest.mark.parametrize("case", EXPECTED)
@@ -36,7 +36,8 @@ def test_recorded_pod(server, explained, case):
         assert init_names(pod) == ["await-master"]
         assert all(name in json.dumps(waiter_of(pod)) for name in set(names) - {"@hostfile"})
     else:
-        assert response.keys().isdisjoint({"patch", "patchType"})
+        assert pod["spec"] == review["request"]["object"]["spec"]
+        assert ("patch" in response) == ("patchType" in response) == ("warnings" in response)
 
     decision, explained_pod = explained[case]
     assert (decision["waitsFor"], explained_pod) == (names, pod)

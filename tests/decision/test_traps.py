@@ -19,7 +19,6 @@ from tests.support import (
     waiter_arguments,
     with_spec,
 )
-from webhook.inject.program import ENTRY_SCRIPT
 
 A = "job-0.peers"
 
@@ -96,8 +95,7 @@ def test_07_tensorflow_tasks_wait_for_the_lead_alone():
     assert list(map(verdict, pods)) == ["master", A, A]
 
 
-def test_08_a_master_that_is_ready_only_with_its_workers_gets_them_at_the_deadline():
-    assert option(job_pod(readinessProbe={"tcpSocket": {"port": 1}}), "--on-timeout") == "continue"
+# The eighth, a master that is Ready only once its workers join, needs a kubelet: see tests/e2e/test_readiness.py.
 
 
 def test_09_a_wait_is_not_endless():
@@ -168,21 +166,22 @@ def test_14_the_waiter_is_not_behind_a_redirect_with_no_proxy(order):
     assert init_names(patched(with_spec(job_pod(), initContainers=before))) == order
 
 
-def test_15_nslookups_exit_code_is_not_trusted():
-    [line] = [line for line in ENTRY_SCRIPT.splitlines() if "`nslookup" in line]
-    assert "*Name:*Address*" in line  # tests/e2e runs it against BusyBox, where it exits 0 and 1 at the wrong times
+# The fifteenth, trusting the exit code of nslookup, is tested with the shell waiter in tests/inject.
 
 
 @pytest.mark.parametrize(
     "pod",
     [
         recorded("xgboostjob/churn-worker-0"),
-        recorded("trainjob-xgboost/fraud-node-0-1"),
-        annotated(recorded("trainjob-xgboost/fraud-node-0-1"), master="fraud-node-0-0.fraud:1", check="tcp"),
+        annotated(recorded("xgboostjob/churn-worker-0"), master="churn-master-0:1", check="tcp"),
+        job_pod("python t.py", {"DMLC_TRACKER_URI": A, "DMLC_TRACKER_PORT": "9"}),
+        job_pod(f"python -m sglang.launch_server --dist-init-addr {A}:9 --enable-dp-attention"),
+        script_pod(f"python -m dynamo.sglang --dist-init-addr {A}:9 --tp 2 $FROM_THE_IMAGE"),
+        annotated(job_pod("python serve.py --nnodes 2 --dist-init-addr head:9 --enable-dp-att"), master=f"{A}:9"),
         with_spec(job_pod(), initContainers=[{"name": "istio-init"}]),
     ],
 )
-def test_16_no_connection_to_a_tracker_or_through_a_mesh(pod):
+def test_16_no_connection_where_it_would_hang_deadlock_or_prove_nothing(pod):
     args = waiter_arguments(pod, "check: tcp")
     assert "tcp" not in args
     assert ":" not in args[0]

@@ -67,12 +67,17 @@ def install(*flags):
     await_rollout()
 
 
+def pods_of(deployment):
+    pods = api().items(core("pods", SYSTEM))
+    return [pod for pod in pods if pod["metadata"]["labels"].get("app.kubernetes.io/name") == deployment]
+
+
 def replicas():
-    return [pod for pod in api().items(core("pods", SYSTEM)) if "deletionTimestamp" not in pod["metadata"]]
+    return [pod for pod in pods_of("startgate") if "deletionTimestamp" not in pod["metadata"]]
 
 
 def await_rollout():
-    kubectl("-n", SYSTEM, "rollout", "status", "deployment/startgate", "--timeout=120s")
+    kubectl("-n", SYSTEM, "rollout", "status", "deployment", "--timeout=120s")
     eventually(is_injecting, 60)
 
 
@@ -81,7 +86,7 @@ def scale(count):
     if count:
         await_rollout()
     else:
-        eventually(lambda: not list(api().items(core("pods", SYSTEM))), 60)
+        eventually(lambda: not pods_of("startgate"), 60)
 
 
 def create(namespace, pod, **query):

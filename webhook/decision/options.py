@@ -1,54 +1,61 @@
-"""How one pod's waiter waits: the settings, the pod's annotations, and what is unsafe for this pod."""
+"""How one pod's waiter waits: the settings, and the annotations that override them."""
 
-from dataclasses import dataclass
-from typing import get_args
+import difflib
+from itertools import islice
+from typing import NamedTuple, get_args
 
 from webhook.config.settings import Check, OnTimeout, Settings, whole_seconds
-from webhook.decision import mesh
-from webhook.model.plan import Wait
+from webhook.model import names
+from webhook.model.plan import Options
 from webhook.model.workload import Workload
 
+_PREFIX = "startgate/"
+_MAX_UNKNOWN_KEYS = 5
 
-@dataclass(slots=True)
-class Options:
+
+class Wishes(NamedTuple):
     """The options in force, and a warning for each wish that was not followed."""
 
-    timeout: int
-    on_timeout: str
-    check: str
-    dns_probe: bool
-    warnings: list[str]
+    options: Options
+    barrier: bool
+    warnings: tuple[str, ...]
 
 
-def options_for(workload: Workload, wait: Wait, settings: Settings) -> Options:
+def wishes_of(workload: Workload, settings: Settings) -> Wishes:
     annotations = workload.pod.metadata.annotations
-    warnings = []
+    warnings = _misplaced(annotations, workload.pod.metadata.labels)
 
-    def choice(key: str, allowed: object, default: str) -> str:
-        if key not in annotations:
-            return default
-        if (value := annotations[key].strip().lower()) in get_args(allowed):
+    def choice(key: str, allowed: tuple[str, ...], default: str) -> str:
+        if (value := annotations.get(key, default).strip().lower()) in allowed:
             return value
-        warnings.append(f"{key}: {value[:30]!r} is not {' or '.join(get_args(allowed))}; using {default}")
+        warnings.append(f"{key}: {value[:30]!a} is not {' or '.join(allowed)}; using {default}")
         return default
 
-    timeout = settings.timeout
-    if "startgate/timeout" in annotations:
+    timeout, is_timeout_set = settings.timeout, "timeout" in settings.model_fields_set
+    if names.TIMEOUT in annotations:
         try:
-            timeout = whole_seconds(annotations["startgate/timeout"])
+            timeout, is_timeout_set = whole_seconds(annotations[names.TIMEOUT]), True
         except ValueError as error:
-            warnings.append(f"startgate/timeout: {error}; using {timeout}s")
+            warnings.append(f"{names.TIMEOUT}: {error}; using {timeout}s")
     usual = settings.on_timeout if workload.survives_failed_waiter else "continue"
-    on_timeout = choice("startgate/on-timeout", OnTimeout, usual)
-    check = choice("startgate/check", Check, settings.check)
-    if check == "tcp" and (danger := _danger_of_connecting(workload, wait)):
-        check = "dns"
-        warnings.append(f"checking DNS only, not the port: {danger}")
-    return Options(timeout, on_timeout, check, settings.dns_probe, warnings)
+    on_timeout = choice(names.ON_TIMEOUT, get_args(OnTimeout), usual)
+    check = choice(names.CHECK, get_args(Check), settings.check)
+    barrier = choice(names.BARRIER, ("true", "false"), "false") == "true"
+    if barrier and not workload.gang:
+        barrier = False
+        warnings.append(f"{names.BARRIER}: only an Indexed Job, a JobSet or a LeaderWorkerSet can have a barrier")
+    return Wishes(Options(timeout, is_timeout_set, on_timeout, check, settings.dns_probe), barrier, tuple(warnings))
 
 
-def _danger_of_connecting(workload: Workload, wait: Wait) -> str:
-    variables = {variable["name"] for variable in wait.container.env}
-    if workload.kind == "XGBoostJob" or "DMLC_" in wait.source or "DMLC_TRACKER_URI" in variables:
-        return "a bare connection can hang XGBoost's tracker"
-    return "behind a service mesh a connection proves nothing" if mesh.is_meshed(workload.pod) else ""
+def _misplaced(annotations: dict[str, str], labels: dict[str, str]) -> list[str]:
+    """Keys that look like startgate's, and do nothing."""
+    known = (*names.SET_BY_USERS, *names.SET_BY_STARTGATE)
+    unknown = (key for key in annotations if key[:9].lower() == _PREFIX[:9] and key not in known)
+    warnings = []
+    for key in islice(unknown, _MAX_UNKNOWN_KEYS):
+        choices = [each.removeprefix(_PREFIX) for each in names.SET_BY_USERS]
+        nearest = difflib.get_close_matches(key.rpartition("/")[2][:63].lower(), choices, n=1)
+        fix = f"did you mean {_PREFIX}{nearest[0]}?" if nearest else f"use {_PREFIX} with {', '.join(choices)}"
+        warnings.append(f"unknown annotation {key[:80]!a}; {fix}")
+    as_labels = (key for key in names.SET_BY_USERS if key in labels and key != names.INJECT and key not in annotations)
+    return warnings + [f"{key} is read as an annotation, not as a label" for key in as_labels]

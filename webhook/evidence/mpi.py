@@ -1,55 +1,76 @@
 """MPI turns the wait around: the launcher dials the workers."""
 
+from itertools import pairwise
 from pathlib import PurePosixPath
 
-from webhook.evidence.conventions import from_env
-from webhook.evidence.launch import Launch
-from webhook.model.candidate import Dial
-from webhook.model.plan import Decision, Hostfile, Reason, Skip, Target, Wait
+from webhook.evidence.containers import Reading
+from webhook.model.dial import OTHER_HOSTS, Dial
+from webhook.model.env import UNKNOWN
+from webhook.model.evidence import Basis, Candidate, Evidence
+from webhook.model.names import HOSTFILE
+from webhook.model.plan import Hostfile, Reason, Skip, Target
 from webhook.model.workload import Workload
 
 _MAX_HOSTS = 2000  # their names go into an annotation, and a pod's may hold 256 KiB in all
+_MPI_PROGRAMS = frozenset({"mpirun", "mpiexec", "mpiexec.hydra", "horovodrun"})
+_HOST_FLAGS = ("-H", "-host", "--host", "-hosts", "--hosts")
 
 
-def launcher_wait(workload: Workload, launch: Launch) -> Decision | None:
-    """The launcher's wait for its workers, or None if this container is not one."""
-    variable = next((name for name in workload.mpi_variables if name in launch.env), None)
-    if not variable or launch.only_serves_ssh:
+def workers_of(workload: Workload, reading: Reading) -> Evidence | None:
+    """The launcher's workers, or None if this container is not one."""
+    if reading.only_serves_ssh:
         return None
-    source = f"env {variable}"
-    if not workload.workers_never_wait and _is_also_the_master(workload, launch):
-        return Skip(Reason.MASTER)
-    if any("discover_hosts" in word for word in launch.argv):
-        return Skip(Reason.NO_MASTER, "elastic Horovod, which starts with the workers that it has")
-    if variable == "MPI_HOST":
-        return _listed_hosts(workload, launch, source)
-    path = PurePosixPath(launch.env[variable][:4096])
+    mpi, env = workload.mpi, reading.env
+    variable = next((name for name in (*mpi.hostfile_variables, mpi.hosts_variable) if name in env), None)
+    runs = [program for program in reading.programs if program.name in _MPI_PROGRAMS]
+    if (variable or runs) and any("discover_hosts" in word for each in reading.programs for word in each.args):
+        return _none(reading, Reason.NO_MASTER, "elastic Horovod, which starts with the workers that it has")
+    if variable == mpi.hosts_variable:
+        return _listed(reading, env[mpi.hosts_variable], f"env {variable}")
+    if variable:
+        return _in_hostfile(workload, reading, env[variable], f"env {variable}")
+    # In a script whose branch is unknown, this pod may as well be a worker.
+    if not runs or not runs[0].is_certain or not workload.is_training:
+        return None
+    if path := _host_file_in_use(workload, reading):
+        return _in_hostfile(workload, reading, path, path)
+    hosts = next((hosts for flag, hosts in pairwise(runs[0].args) if flag in _HOST_FLAGS), UNKNOWN)
+    return None if UNKNOWN in hosts else _listed(reading, hosts, f"{runs[0].name} --host")
+
+
+def _none(reading: Reading, reason: Reason, source: str) -> Evidence:
+    return Evidence(reading.container, otherwise=Skip(reason, source))
+
+
+def _host_file_in_use(workload: Workload, reading: Reading) -> str:
+    """The operator's file of another role's hosts, which the script names or whose variable it passes on."""
+    passed = " ".join(word for program in reading.programs for word in (*program.args, *program.inputs))
+    own_role = workload.pod.hostname.rpartition("-")[0]
+    for path, first in list(workload.host_files.items())[:100]:
+        if first.rpartition("-0.")[0] != own_role and (path in passed or first + OTHER_HOSTS in passed):
+            return path
+    return ""
+
+
+def _in_hostfile(workload: Workload, reading: Reading, file: str, source: str) -> Evidence:
+    path = PurePosixPath(file[:4096])
     config_maps = {volume["name"] for volume in workload.pod.spec.volumes if "configMap" in volume}
-    mounts = [mount for mount in launch.container.volume_mounts if path.is_relative_to(mount["mountPath"])]
+    mounts = [mount for mount in reading.container.volume_mounts if path.is_relative_to(mount["mountPath"])]
     mount = max(mounts, key=lambda mount: len(mount["mountPath"]), default=None)
     # Any other volume may be filled only once the launcher runs.
     if not mount or mount["name"] not in config_maps or "subPathExpr" in mount or not str(path).isprintable():
-        return Skip(Reason.UNKNOWABLE, source)
-    return Wait((), source, launch.container, Hostfile(str(path), mount), is_mpi_launcher=True)
+        return _none(reading, Reason.UNKNOWABLE, source)
+    candidate = Candidate(Target(HOSTFILE), source, Basis.WORKER)
+    return Evidence(reading.container, (candidate,), hostfile=Hostfile(str(path), mount))
 
 
-def _is_also_the_master(workload: Workload, launch: Launch) -> bool:
-    """Then its workers may be waiting for it."""
-    dials = filter(None, [*launch.dials, from_env(launch.env, is_training=True)])
-    return any(isinstance(target := dial.target(), Target) and workload.owns(target.name) for dial in dials)
-
-
-def _listed_hosts(workload: Workload, launch: Launch, source: str) -> Decision:
-    hosts = launch.env["MPI_HOST"].split(",", _MAX_HOSTS)
-    if len(hosts) > _MAX_HOSTS or len(launch.env["MPI_HOST"]) > 2**17:
-        return Skip(Reason.TOO_LARGE, source)
+def _listed(reading: Reading, listed: str, source: str) -> Evidence:
+    hosts = listed.split(",", _MAX_HOSTS)
+    if len(hosts) > _MAX_HOSTS or len(listed) > 2**17:
+        return _none(reading, Reason.TOO_LARGE, source)
     found = [Dial(host, source).target() for host in hosts]
     if Reason.UNKNOWABLE in found:
-        return Skip(Reason.UNKNOWABLE, source)
-    # In `host:4` the number is slots, not a port.
-    names = dict.fromkeys(each.name for each in found if isinstance(each, Target) and not workload.owns(each.name))
-    if any(workload.distance_to_peer(name) is not None for name in names):
-        return Skip(Reason.MPI_WORKER, source)  # its peers have the same list
-    if not names:
-        return Skip(Reason.LOCAL_ADDRESS, source)
-    return Wait(tuple(map(Target, names)), source, launch.container, is_mpi_launcher=True)
+        return _none(reading, Reason.UNKNOWABLE, source)
+    names = dict.fromkeys(each.name for each in found if isinstance(each, Target))  # in `host:4`, 4 is slots
+    candidates = tuple(Candidate(Target(name), source, Basis.WORKER) for name in names)
+    return Evidence(reading.container, candidates, Skip(Reason.LOCAL_ADDRESS, source))

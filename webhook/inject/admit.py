@@ -1,24 +1,19 @@
 """Pod in, outcome out: the one path behind `/mutate`, `explain` and `status`."""
 
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from webhook import __version__
 from webhook.config.load import Config
-from webhook.config.settings import Settings
-from webhook.config.template import Template
 from webhook.decision.decide import decide
-from webhook.decision.options import options_for
-from webhook.inject.arguments import arguments
-from webhook.inject.container import waiter_container
-from webhook.inject.image import Origin, choose_runner
-from webhook.inject.patch import Patch, build_patch, fits
-from webhook.model.plan import Decision, Options, Reason, Skip, Target, Wait
+from webhook.inject.patch import Patch, annotate
+from webhook.inject.waiter import refit_patch, waiter_patch
+from webhook.model.names import DRY_RUN_PREFIX, WARNING, WOULD_WAIT_FOR
+from webhook.model.plan import Decision, Reason, Skip, Wait
 from webhook.model.pod import Pod
 from webhook.operators import identify
 
 DEFAULT_OWN_IMAGE = f"startgate:{__version__}"
-_KUBEFLOW_IMAGE = "alpine:3.10"  # what its templates are written for
 
 
 class Installation(NamedTuple):
@@ -29,7 +24,7 @@ class Installation(NamedTuple):
     problems: tuple[str, ...] = ()  # told to the trial pod of `startgate status`, as warnings
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Outcome:
     """The decision, and what follows from it."""
 
@@ -37,44 +32,51 @@ class Outcome:
     workload: str = "unknown"
     patch: Patch = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    is_audit: bool = False  # then a `Wait` is only written down
 
     @property
     def reason(self) -> str:
         """For the log and the metrics."""
-        return "injected" if isinstance(self.decision, Wait) else self.decision.reason.code
+        if isinstance(self.decision, Skip):
+            return self.decision.reason.code
+        return "would-wait" if self.is_audit else "injected"
 
 
-def skipped(skip: Skip, workload: str = "unknown") -> Outcome:
-    warnings = [f"no waiter ({skip.reason.code}): {skip.reason.sentence}"] if skip.reason.warns else []
-    return Outcome(skip, workload, [], warnings)
+def skipped(skip: Skip) -> Outcome:
+    """For a request that never reaches a decision."""
+    return Outcome(skip, warnings=_warnings(skip))
 
 
 def admit(pod: Pod, config: Config, installation: Installation) -> Outcome:
-    workload, settings = identify(pod), config.settings
-    wait = decide(workload, config)
-    if isinstance(wait, Skip):
-        return skipped(wait, workload.kind)
+    workload, settings = identify(pod), config.settings.of_namespace(pod.metadata.namespace)
+    is_audit = settings.mode == "audit"
+    decision = decide(workload, replace(config, settings=settings))
+    if isinstance(decision, Skip) and decision.reason in (Reason.OPTED_OUT, Reason.ALREADY_INJECTED):
+        is_ours = decision.reason is Reason.ALREADY_INJECTED and not is_audit
+        return Outcome(decision, workload.kind, refit_patch(pod) if is_ours else [], is_audit=is_audit)
 
-    options = options_for(workload, wait, settings)
-    wait.options = Options(options.timeout, False, options.on_timeout, options.check, options.dns_probe)
-    wait.own_hostname = pod.hostname if wait.hostfile else ""
-    wait.targets = tuple(each if options.check == "tcp" else Target(each.name) for each in wait.targets)
-    # A template waits for one master, so an MPI launcher keeps the built-in waiter.
-    if config.template and not wait.is_mpi_launcher:
-        wait.targets = wait.targets[:1]
-        containers = _from_template(config.template, wait, settings, options.timeout)
-        pull_secrets = settings.image_pull_secrets
-    else:
-        runner = choose_runner(pod, wait.container, settings.image, installation.image)
-        containers = [waiter_container(pod, wait, runner, arguments(wait, installation.watcher), settings)]
-        pull_secrets = [] if runner.origin is Origin.POD else settings.image_pull_secrets
-    if not fits(pod, wait, containers):
-        return skipped(Skip(Reason.DOES_NOT_FIT), workload.kind)
-    return Outcome(wait, workload.kind, build_patch(pod, wait, containers, pull_secrets), options.warnings)
+    patch: Patch = []
+    if isinstance(decision, Wait):
+        built = waiter_patch(pod, decision, settings, config.template, installation.image, installation.watcher)
+        if isinstance(built, Reason):
+            decision = Skip(built, warnings=decision.warnings)
+        elif not is_audit:
+            patch = built
+    is_trial = pod.metadata.generate_name == DRY_RUN_PREFIX
+    warnings = _warnings(decision) + list(installation.problems if is_trial else ())
+    would_wait_for = decision.names if is_audit and isinstance(decision, Wait) else []
+    notes = {WARNING: "\n".join(warnings), WOULD_WAIT_FOR: ",".join(would_wait_for)}
+    return Outcome(decision, workload.kind, patch + _note(pod, notes, patch), warnings, is_audit)
 
 
-def _from_template(template: Template, wait: Wait, settings: Settings, timeout: int) -> list[dict[str, Any]]:
-    automatic = wait.replaces.image if wait.replaces else _KUBEFLOW_IMAGE
-    image = {"auto": automatic, "pod": wait.container.image}.get(settings.image, settings.image)
-    tries = (timeout + 1) // 2 if timeout else 1_000_000  # Kubeflow's loop sleeps 2 s
-    return template.render(wait.targets[0].name, image, tries)
+def _warnings(decision: Decision) -> list[str]:
+    if isinstance(decision, Skip) and decision.reason.warns:
+        return [f"no waiter ({decision.reason.code}): {decision.reason.sentence}", *decision.warnings]
+    return list(decision.warnings)
+
+
+def _note(pod: Pod, notes: dict[str, str], after: Patch) -> Patch:
+    """Write these annotations, and remove those that an earlier call wrote and that no longer hold."""
+    stale = [key for key, text in notes.items() if not text and key in pod.metadata.annotations]
+    removals = [{"op": "remove", "path": f"/metadata/annotations/{key.replace('/', '~1')}"} for key in stale]
+    return annotate(pod, {key: text for key, text in notes.items() if text}, after) + removals

@@ -51,15 +51,17 @@ def expand(text: str, env: Env, budget: Budget) -> str:
     return _REFERENCE.sub(replace, text)
 
 
-def resolve_env(pod: Pod, container: Container, promised: Env, budget: Budget) -> dict[str, str]:
-    """The container's variables, after those that its operator's own webhook is yet to put first."""
-    env = dict(promised)
+def resolve_env(pod: Pod, container: Container, given: Env, budget: Budget) -> dict[str, str]:
+    """The container's variables, after those that its operator is known to give it."""
+    env = dict(given)
     for variable in container.env:
         if value := variable.get("value"):
             env[variable["name"]] = expand(value, env, budget)
         elif "valueFrom" in variable:
             reference = variable["valueFrom"].get("fieldRef")
-            env[variable["name"]] = _field(pod, reference["fieldPath"]) if reference else UNKNOWN
+            env[variable["name"]] = (
+                _field(pod, reference["fieldPath"]) if reference else given.get(variable["name"], UNKNOWN)
+            )
         else:
             env[variable["name"]] = ""
     return env

@@ -3,6 +3,7 @@
 WAITER_NAME = "await-master"
 HOSTFILE = "@hostfile"  # in a list of names, stands for the hosts of an MPI hostfile
 BARRIER_PEERS = "@barrier"  # and this for the other pods behind a barrier
+NO_HOST = "@none"  # as `--self`: no host of the hostfile is left out
 
 # Annotations that a researcher sets.
 INJECT = "startgate/inject"
@@ -18,6 +19,7 @@ WAITS_FOR = "startgate/waits-for"
 WOULD_WAIT_FOR = "startgate/would-wait-for"
 WARNING = "startgate/warning"
 WAITER_SOURCE = "startgate/waiter"
-SET_BY_STARTGATE = (WAITS_FOR, WOULD_WAIT_FOR, WARNING, WAITER_SOURCE)
+WAITER_SCRIPT = "startgate/waiter-sh"
+SET_BY_STARTGATE = (WAITS_FOR, WOULD_WAIT_FOR, WARNING, WAITER_SOURCE, WAITER_SCRIPT)
 
 DRY_RUN_PREFIX = "startgate-dry-run-"  # the generateName of the trial pod of `startgate status`

@@ -30,7 +30,7 @@ class Reason(Enum):
     WINDOWS = "windows", "it is a Windows pod"
     DOES_NOT_FIT = (
         "does-not-fit",
-        "the waiter's name is taken, or it lacks a volume that the waiter mounts",
+        "the waiter's name is taken, it lacks a volume that the waiter mounts, or it has no room left for the waiter",
         True,
     )
     TOO_LITTLE_MEMORY = "too-little-memory", "its memory limit is too small for the waiter", True
@@ -70,7 +70,7 @@ class Options:
     dns_probe: bool = True
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Wait:
     """Hold the pod until the targets, or the hosts in the hostfile, are there. A target's port is one to check."""
 
@@ -80,7 +80,7 @@ class Wait:
     hostfile: Hostfile | None = None
     replaces: Container | None = None  # Kubeflow's stock waiter
     is_mpi_launcher: bool = False
-    own_hostname: str = ""  # the host of the hostfile that is not to be waited for
+    own_hostname: str = ""  # the host of the hostfile that is not to be waited for, or NO_HOST
     barrier: bool = False
     options: Options = Options()
     warnings: tuple[str, ...] = ()

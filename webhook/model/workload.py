@@ -1,18 +1,31 @@
-"""The second question: is this pod the owner of that name? Each kind of workload refines this base."""
+"""A pod's place in its job, as its operator's file describes it."""
 
-from typing import ClassVar, NamedTuple
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import NamedTuple
 
-from webhook.model.candidate import Dial, Role
+from webhook.model.dial import Protocol
 from webhook.model.env import Env
 from webhook.model.plan import Reason
-from webhook.model.pod import Pod
+from webhook.model.pod import Container, Pod
 
+COMPLETION_INDEX = "batch.kubernetes.io/job-completion-index"
+# By these, operators tell Open MPI and Intel MPI of a hostfile.
 HOSTFILE_VARIABLES = (
     "OMPI_MCA_orte_default_hostfile",
     "PRTE_MCA_prte_default_hostfile",
     "I_MPI_HYDRA_HOST_FILE",
     "HYDRA_HOST_FILE",
 )
+
+
+class Order(Enum):
+    """When the role behind a name starts, seen from this pod's role."""
+
+    EARLIER = auto()  # without this pod, and it never waits for this one
+    LATER = auto()  # perhaps only once this pod has
+    UNKNOWN = auto()
 
 
 class Gang(NamedTuple):
@@ -23,90 +36,56 @@ class Gang(NamedTuple):
     jobs: int = 1  # how many Jobs like that one make up the gang
 
 
+class Mpi(NamedTuple):
+    """For a pod that may be an MPI launcher, how its operator lists the workers."""
+
+    hostfile_variables: tuple[str, ...] = ()
+    hosts_variable: str = ""
+    workers_never_wait: bool = False
+    is_own_name_early: bool = False  # it resolves while the launcher is still in its init containers
+
+
+@dataclass(frozen=True, slots=True)
 class Workload:
-    """A pod in its job. The base class is a bare pod, about which nothing more is known."""
+    """Every default is that of a pod about which nothing more is known."""
 
-    kind = "Pod"  # a metric label, so never text from the pod
-    is_training: ClassVar[bool] = False  # whether the kind is a sign of training in itself
-    container_names: ClassVar[tuple[str, ...]] = ()  # what its operator calls the training container
-    workers_never_wait: ClassVar[bool] = False
-    survives_failed_waiter: ClassVar[bool] = True
+    pod: Pod
+    kind: str  # a metric label, so never text from the pod
+    job: str
+    attempt: int = 0  # how often the operator has restarted the whole job
+    gang: Gang | None = None
+    survives_failed_waiter: bool = True
 
-    def __init__(self, pod: Pod) -> None:
-        self.pod = pod
-        self.labels = pod.metadata.labels
+    # For the evidence.
+    is_training: bool = False  # the kind is a sign of training in itself
+    container_names: tuple[str, ...] = ()  # what the operator calls the training container
+    env: Env = field(default_factory=dict)  # what it gives every pod, perhaps after admission or from a ConfigMap
+    host_files: Mapping[str, str] = field(default_factory=dict)  # its files of hosts, each with the first of them
+    protocol: Protocol | None = None  # where the operator knows better than the pod's variables
+    mpi: Mpi = field(default_factory=Mpi)
 
-    @classmethod
-    def claims(cls, pod: Pod) -> bool:  # noqa: ARG003 - the last resort claims any pod
-        return True
-
-    @property
-    def job(self) -> str:
-        owners = self.pod.metadata.owner_references
-        return owners[0]["name"] if owners else self.pod.display_name
-
-    @property
-    def attempt(self) -> int:
-        """How often the operator has restarted the whole job, where its pods say so."""
-        return 0
-
-    @property
-    def gang(self) -> Gang | None:
-        """None for a kind that has no barrier."""
-        return None
-
-    @property
-    def is_first(self) -> bool:
-        """Whether a Service made for the job's master would, by convention, select this pod."""
-        return False
-
-    @property
-    def mpi_variables(self) -> tuple[str, ...]:
-        """If this pod may be an MPI launcher, the variables that its operator lists the workers in."""
-        return ()
-
-    def excuse(self) -> Reason | None:
-        """Why this pod never waits, whatever it dials."""
-        return None
-
-    def promised_env(self) -> Env:
-        """Variables that the operator's own webhook adds, perhaps after ours."""
-        return {}
-
-    def implied_dial(self, args: list[str], env: Env) -> Dial | None:  # noqa: ARG002 - for subclasses
-        """An address that this kind gives its pods, where no launcher or convention names one."""
-        return None
-
-    def owns(self, name: str) -> bool:
-        return name.partition(".")[0] in (self.pod.spec.hostname, self.pod.metadata.name.partition(".")[0])
-
-    def distance_to_peer(self, name: str) -> int | None:
-        """For `job-1` seen from `job-3`, -2. None for a name that is not numbered as this pod is."""
-        stem, _, ordinal = name.partition(".")[0].rpartition("-")
-        for own in (self.pod.spec.hostname, self.pod.metadata.name):
-            own_stem, _, own_ordinal = own[:63].rpartition("-")
-            if stem == own_stem and ordinal.isdecimal() and own_ordinal.isdecimal():
-                return int(ordinal) - int(own_ordinal)
-        return None
-
-    def names_a_pod(self, name: str) -> bool:
-        """Whether the name is surely that of one pod, and not of a Service that may select any."""
-        labels, namespace = name.split("."), self.pod.metadata.namespace
-        if labels[3:4] == ["svc"] or labels[2:] == [namespace]:  # host.service.namespace
-            return True
-        return labels[1:2] == [self.pod.spec.subdomain] != [namespace]  # `x.namespace` is how a Service is written
-
-    def objection(self, name: str, role: Role, env: Env, *, has_launcher: bool) -> Reason | None:  # noqa: ARG002 - for subclasses
-        """Why this pod must not wait for a name that it dials. Waiting needs proof that another pod owns it."""
-        if role is Role.LISTENER or self.owns(name):
-            return Reason.MASTER
-        if (distance := self.distance_to_peer(name)) is not None:
-            # Waits that only point backwards form no ring, and suit controllers that start pods in order.
-            return None if distance < 0 else Reason.MIGHT_DEADLOCK
-        if role is Role.CLIENT or self.names_a_pod(name) or (role is Role.OUTSIDER and not self.is_first):
-            return None
-        return Reason.MIGHT_OWN
+    # For the owner check.
+    never_waits: Reason | None = None  # why its role waits only if an annotation says so
+    is_first: bool = False  # a Service made for the job's master would, by convention, select it
+    may_be_bystander: bool = False  # its role may be given the master's address and not train
+    services: tuple[str, ...] = ()  # that select it, by convention
+    has_service_per_pod: bool = False  # and so pods' names need no subdomain
+    order_of: Callable[[str], Order] = lambda _: Order.UNKNOWN  # takes the first label of a name
 
 
-def is_owned_by(pod: Pod, *kinds: str) -> bool:
-    return any(owner["kind"] in kinds for owner in pod.metadata.owner_references)
+class Operator(NamedTuple):
+    """What one file of `webhook.operators` offers."""
+
+    describe: Callable[[Pod], Workload | None]  # None for a pod that is not this operator's
+    waiters: tuple[str, ...] = ()  # the names of its own waiting init containers
+    stock_address: Callable[[Container], str] = lambda _: ""  # what such a waiter waits for, if it may be replaced
+
+
+def owner_name(pod: Pod, *kinds: str) -> str:
+    """The name of the pod's owner of one of these kinds, or nothing."""
+    return next((owner["name"] for owner in pod.metadata.owner_references if owner["kind"] in kinds), "")
+
+
+def number(text: str | None) -> int | None:
+    """A label or annotation that should hold a count or an index."""
+    return int(text) if text and len(text) < 10 and text.isdecimal() else None

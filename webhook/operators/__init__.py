@@ -1,35 +1,29 @@
-"""The kinds of workload that startgate knows."""
+"""One module for each operator or controller, which holds all that startgate knows of it."""
+
+from importlib import import_module
 
 from webhook.model.pod import Pod
-from webhook.model.workload import Workload
-from webhook.operators import (
-    deployment,
-    job,
-    jobset,
-    kubeflow,
-    leaderworkerset,
-    mpi,
-    ray,
-    statefulset,
-    volcano,
-)
+from webhook.model.workload import Operator, Workload
 
-# The first to claim a pod has it, so an operator stands before the Job or StatefulSet that it builds on.
-KINDS: tuple[type[Workload], ...] = (
-    ray.Ray,
-    mpi.MPIJob,
-    kubeflow.KubeflowJob,
-    jobset.JobSet,
-    leaderworkerset.LeaderWorkerSet,
-    volcano.VolcanoJob,
-    job.Job,
-    statefulset.StatefulSet,
-    deployment.Deployment,
+# The first to describe a pod has it, so an operator stands before the Job or StatefulSet that it builds on.
+_MODULES = (
+    "kuberay",
+    "mpijob",
+    "kubeflow",
+    "jobset",
+    "leaderworkerset",
+    "volcano",
+    "grove",
+    "job",
+    "statefulset",
+    "deployment",
 )
+OPERATORS: tuple[Operator, ...] = tuple(import_module(f"{__name__}.{name}").OPERATOR for name in _MODULES)
 
 
 def identify(pod: Pod) -> Workload:
-    for kind in KINDS:
-        if kind.claims(pod):
-            return kind(pod)
-    return Workload(pod)
+    for operator in OPERATORS:
+        if workload := operator.describe(pod):
+            return workload
+    owners = pod.metadata.owner_references
+    return Workload(pod, "Pod", owners[0]["name"] if owners else pod.display_name)

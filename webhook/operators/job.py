@@ -1,20 +1,21 @@
 """Kubernetes Jobs. The pods of an indexed one have the hostname `<job>-<index>`."""
 
 from webhook.model.pod import Pod
-from webhook.model.workload import Workload, is_owned_by
+from webhook.model.workload import COMPLETION_INDEX, Gang, Operator, Workload, owner_name
 
-_INDEX = "batch.kubernetes.io/job-completion-index"
+_UID = "batch.kubernetes.io/controller-uid"
 
 
-class Job(Workload):
-    """Index 0 is the master, by convention."""
+def describe(pod: Pod) -> Workload | None:
+    job, labels = owner_name(pod, "Job"), pod.metadata.labels
+    index = pod.metadata.annotations.get(COMPLETION_INDEX)
+    if not job and index is None:
+        return None
+    # A Job with a selector of its own gives its pods no such label.
+    members = {_UID: labels[_UID]} if _UID in labels else {k: v for k, v in labels.items() if k != COMPLETION_INDEX}
+    return Workload(
+        pod, "Job", job or pod.display_name, gang=None if index is None else Gang(members), is_first=index == "0"
+    )
 
-    kind = "Job"
 
-    @classmethod
-    def claims(cls, pod: Pod) -> bool:
-        return is_owned_by(pod, "Job") or _INDEX in pod.metadata.annotations
-
-    @property
-    def is_first(self) -> bool:
-        return self.pod.metadata.annotations.get(_INDEX) == "0"
+OPERATOR = Operator(describe)

@@ -1,57 +1,66 @@
-"""JobSet, and Kubeflow Trainer v2, which is built on it."""
+"""JobSet, and Kubeflow Trainer v2, which is built on it.
 
-from webhook.model.candidate import Role
-from webhook.model.env import Env
-from webhook.model.plan import Reason
-from webhook.model.pod import Pod
-from webhook.model.workload import HOSTFILE_VARIABLES, Workload
+Pods are `<set>-<replicated job>-<job index>-<pod index>.<subdomain>`. Each replicated job is a role.
+"""
+
+from webhook.model.dial import Protocol
+from webhook.model.pod import Container, Pod
+from webhook.model.workload import HOSTFILE_VARIABLES, Gang, Mpi, Operator, Order, Workload, number
 
 _PREFIX = "jobset.sigs.k8s.io/"
+_TRAINER_CONTAINER = "node"
+_GANG_LABELS = tuple(_PREFIX + name for name in ("jobset-name", "jobset-uid", "replicatedjob-name", "restart-attempt"))
 
 
-class JobSet(Workload):
-    """Pods are `<set>-<replicated job>-<job index>-<pod index>.<subdomain>`."""
+def describe(pod: Pod) -> Workload | None:
+    labels = pod.metadata.labels
+    if (name := labels.get(_PREFIX + "jobset-name")) is None:
+        return None
+    role = labels.get(_PREFIX + "replicatedjob-name", "")
+    trainers = [container for container in pod.spec.containers if container.name == _TRAINER_CONTAINER]
 
-    kind = "JobSet"
-    is_training = True
-    container_names = ("node",)
+    def order_of(host: str) -> Order:
+        """A pod cannot see `dependsOn` or `InOrder`, so any role but the last may be one that others start after."""
+        if not _is_last_role(labels):
+            return Order.LATER
+        return Order.EARLIER if host.startswith(f"{name}-") and _is_indexed_twice(host) else Order.UNKNOWN
 
-    @classmethod
-    def claims(cls, pod: Pod) -> bool:
-        return _PREFIX + "jobset-name" in pod.metadata.labels
+    return Workload(
+        pod,
+        "JobSet",
+        name,
+        attempt=number(labels.get(_PREFIX + "restart-attempt")) or 0,
+        gang=Gang(
+            {key: labels[key] for key in _GANG_LABELS if key in labels},
+            jobs=number(labels.get(_PREFIX + "replicatedjob-replicas")) or 1,
+        ),
+        is_training=True,
+        container_names=(_TRAINER_CONTAINER,),
+        # Trainer's XGBoost is new enough to take a bare connection, and its client gives up after 6 s.
+        protocol=Protocol.IMPATIENT if any(_has(each, "DMLC_TRACKER_URI") for each in trainers) else None,
+        mpi=Mpi(HOSTFILE_VARIABLES, is_own_name_early=bool(trainers)) if role == "launcher" else Mpi(),
+        is_first=pod.hostname.endswith("-0-0"),
+        may_be_bystander=not any(
+            each.has_device or _has(each, "WORLD_SIZE") or _has(each, "NNODES") for each in pod.spec.containers
+        ),
+        order_of=order_of,
+    )
 
-    @property
-    def job(self) -> str:
-        return self.labels[_PREFIX + "jobset-name"]
 
-    @property
-    def is_first(self) -> bool:
-        return self.pod.hostname.endswith("-0-0")
+def _has(container: Container, variable: str) -> bool:
+    return any(each["name"] == variable for each in container.env)
 
-    @property
-    def mpi_variables(self) -> tuple[str, ...]:
-        return HOSTFILE_VARIABLES if self._stage == "launcher" else ()
 
-    @property
-    def _stage(self) -> str:
-        return self.labels.get(_PREFIX + "replicatedjob-name", "")
+def _is_indexed_twice(host: str) -> bool:
+    return [part.isdecimal() for part in host.rsplit("-", 2)[1:]] == [True, True]
 
-    def objection(self, name: str, role: Role, env: Env, *, has_launcher: bool) -> Reason | None:
-        """Addresses reach every stage, and a later stage may wait for this one through `dependsOn` or `InOrder`."""
-        if reason := super().objection(name, role, env, has_launcher=has_launcher):
-            return reason
-        stage, *indexes = name.partition(".")[0].rsplit("-", 2)
-        if stage == f"{self.job}-{self._stage}" and len(indexes) == 2:
-            own_job = self.labels.get(_PREFIX + "job-index", "")
-            is_earlier = (len(indexes[0]), indexes[0]) <= (len(own_job), own_job)
-            return None if is_earlier else Reason.MIGHT_DEADLOCK
-        takes_part = has_launcher or role is Role.CLIENT or "WORLD_SIZE" in env or "NNODES" in env
-        return None if takes_part and self._is_last_stage() else Reason.MIGHT_DEADLOCK
 
-    def _is_last_stage(self) -> bool:
-        names = ("job-global-index", "job-index", "replicatedjob-replicas", "global-replicas")
-        try:
-            overall_index, index, replicas, overall_replicas = (int(self.labels[_PREFIX + name]) for name in names)
-        except (KeyError, ValueError):
-            return False
-        return overall_index - index + replicas == overall_replicas
+def _is_last_role(labels: dict[str, str]) -> bool:
+    names = ("job-global-index", "job-index", "replicatedjob-replicas", "global-replicas")
+    match [number(labels.get(_PREFIX + name)) for name in names]:
+        case int(overall_index), int(index), int(replicas), int(overall_replicas):
+            return overall_index - index + replicas == overall_replicas
+    return False
+
+
+OPERATOR = Operator(describe)

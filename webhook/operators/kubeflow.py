@@ -1,9 +1,16 @@
-"""Kubeflow's training-operator and the legacy pytorch-operator: each pod has a Service of its own name."""
+"""Kubeflow's training-operator and the legacy pytorch-operator.
 
+Pods are named `<job>-<replica type>-<index>`, and each has a Service of that name.
+"""
+
+import re
+
+from webhook.model.dial import Protocol
 from webhook.model.plan import Reason
-from webhook.model.pod import Pod
-from webhook.model.workload import Workload
+from webhook.model.pod import Container, Pod
+from webhook.model.workload import Operator, Order, Workload
 
+_PREFIX = "training.kubeflow.org/"
 _KINDS = {
     "pytorchjob-controller": "PyTorchJob",
     "pytorch-operator": "PyTorchJob",
@@ -12,45 +19,48 @@ _KINDS = {
     "paddlejob-controller": "PaddleJob",
     "jaxjob-controller": "JAXJob",
 }
-_EXCUSES = {"master": Reason.MASTER, "chief": Reason.MASTER, "ps": Reason.NO_MASTER, "evaluator": Reason.NO_MASTER}
+_NEVER_WAIT = {"master": Reason.MASTER, "chief": Reason.MASTER, "ps": Reason.NO_MASTER, "evaluator": Reason.NO_MASTER}
+_PADDLE_LEADER = "POD_IP_DUMMY"  # the operator gives its leader this variable, and no label
+# The two stock loops of `init-pytorch`, endless and bounded, compared without their white space.
+_STOCK_SCRIPT = re.compile(
+    r"untilnslookup([a-z0-9.-]+);doechowaitingformaster;sleep2;done;?"
+    r"|err=1;foriin\$\(seq\d+\);doifnslookup([a-z0-9.-]+);thenerr=0&&break;fi;"
+    r"echowaitingformaster;sleep2;done;exit\$err;?"
+)
 
 
-def _kind(pod: Pod) -> str:
+def describe(pod: Pod) -> Workload | None:
     labels = pod.metadata.labels
-    return _KINDS.get(labels.get("training.kubeflow.org/operator-name") or labels.get("controller-name", ""), "")
+    if not (kind := _KINDS.get(labels.get(_PREFIX + "operator-name") or labels.get("controller-name", ""))):
+        return None
+
+    def label(name: str) -> str:
+        return labels.get(_PREFIX + name) or labels.get(f"pytorch-{name}") or labels.get(name, "")
+
+    job = label("job-name")
+    leads_paddle = kind == "PaddleJob" and any(
+        variable["name"] == _PADDLE_LEADER for container in pod.spec.containers for variable in container.env
+    )
+    return Workload(
+        pod,
+        kind,
+        job,
+        is_training=True,
+        container_names=("pytorch", "tensorflow", "xgboost", "paddle", "jax"),
+        protocol=Protocol.OLD_XGBOOST if kind == "XGBoostJob" else None,
+        never_waits=Reason.MASTER if leads_paddle else _NEVER_WAIT.get(label("replica-type").lower()),
+        is_first=label("job-role") == "master",
+        has_service_per_pod=True,
+        order_of=lambda host: Order.EARLIER if host in (f"{job}-master-0", f"{job}-chief-0") else Order.UNKNOWN,
+    )
 
 
-class KubeflowJob(Workload):
-    """Pods are named `<job>-<replica type>-<index>`."""
+def stock_address(waiter: Container) -> str:
+    argv = waiter.command + waiter.args
+    if len(argv) != 3 or argv[:2] not in (("sh", "-c"), ("/bin/sh", "-c")) or waiter.restart_policy:
+        return ""
+    match = _STOCK_SCRIPT.fullmatch("".join(argv[2][:1000].split()))
+    return (match[1] or match[2]) if match else ""
 
-    is_training = True
-    container_names = ("pytorch", "tensorflow", "xgboost", "paddle", "jax")
 
-    def __init__(self, pod: Pod) -> None:
-        super().__init__(pod)
-        self.kind = _kind(pod)
-        self._replica_type = self._label("replica-type").lower()
-
-    @classmethod
-    def claims(cls, pod: Pod) -> bool:
-        return bool(_kind(pod))
-
-    def _label(self, name: str) -> str:
-        labels = self.labels
-        return labels.get(f"training.kubeflow.org/{name}") or labels.get(f"pytorch-{name}") or labels.get(name, "")
-
-    @property
-    def job(self) -> str:
-        return self._label("job-name")
-
-    @property
-    def is_first(self) -> bool:
-        return self._label("job-role") == "master"
-
-    def excuse(self) -> Reason | None:
-        return _EXCUSES.get(self._replica_type)
-
-    def names_a_pod(self, name: str) -> bool:
-        stem, _, index = name.partition(".")[0].rpartition("-")
-        job, _, replica_type = stem.rpartition("-")
-        return job == self.job and replica_type in ("master", "chief", "worker") and index.isdecimal()
+OPERATOR = Operator(describe, waiters=("init-pytorch",), stock_address=stock_address)

@@ -1,51 +1,38 @@
-"""LeaderWorkerSet, before or after its own webhook."""
+"""LeaderWorkerSet, before or after its own webhook. A leader is `<set>-<group>`, and its workers `<leader>-<index>`."""
 
-from webhook.model.candidate import Dial, Role
-from webhook.model.env import UNKNOWN, Env
+from webhook.model.env import UNKNOWN
 from webhook.model.plan import Reason
 from webhook.model.pod import Pod
-from webhook.model.workload import Workload
+from webhook.model.workload import Gang, Operator, Order, Workload, number
 
 _PREFIX = "leaderworkerset.sigs.k8s.io/"
-_ADDRESS = "LWS_LEADER_ADDRESS"
 
 
-class LeaderWorkerSet(Workload):
-    """Only workers name their leader, in an annotation that is there from the start."""
+def describe(pod: Pod) -> Workload | None:
+    metadata = pod.metadata
+    if (name := metadata.labels.get(_PREFIX + "name")) is None:
+        return None
+    # Only workers name their leader, in an annotation that is there from the start.
+    leader = metadata.annotations.get(_PREFIX + "leader-name", "")
+    is_worker = bool(leader) and metadata.labels.get(_PREFIX + "worker-index") != "0"
+    leader = leader if is_worker else pod.hostname
+    size = metadata.annotations.get(_PREFIX + "size", UNKNOWN)
+    group = {_PREFIX + "name": name, _PREFIX + "group-index": leader.rpartition("-")[2]}
+    return Workload(
+        pod,
+        "LeaderWorkerSet",
+        name,
+        gang=Gang(group, size=number(size) or 1),
+        survives_failed_waiter=False,  # one restarted init container recreates the whole group
+        is_training=True,
+        env={
+            "LWS_LEADER_ADDRESS": f"{leader}.{pod.spec.subdomain}.{metadata.namespace}".rstrip("."),
+            "LWS_GROUP_SIZE": size,
+            "LWS_WORKER_INDEX": pod.hostname.rpartition("-")[2] if is_worker else "0",
+        },
+        never_waits=None if is_worker else Reason.MASTER,
+        order_of=lambda host: Order.EARLIER if host == leader else Order.UNKNOWN,
+    )
 
-    kind = "LeaderWorkerSet"
-    is_training = True
-    survives_failed_waiter = False  # one restarted init container recreates the whole group
 
-    @classmethod
-    def claims(cls, pod: Pod) -> bool:
-        return _PREFIX + "name" in pod.metadata.labels
-
-    @property
-    def job(self) -> str:
-        return self.labels[_PREFIX + "name"]
-
-    @property
-    def _leader(self) -> str:
-        return self.pod.metadata.annotations.get(_PREFIX + "leader-name", "")
-
-    def excuse(self) -> Reason | None:
-        return None if self._leader and self.labels.get(_PREFIX + "worker-index") != "0" else Reason.MASTER
-
-    def promised_env(self) -> Env:
-        metadata = self.pod.metadata
-        return {
-            _ADDRESS: f"{self._leader}.{self.pod.spec.subdomain}.{metadata.namespace}".rstrip("."),
-            "LWS_GROUP_SIZE": metadata.annotations.get(_PREFIX + "size", UNKNOWN),
-            "LWS_WORKER_INDEX": self.pod.hostname.rpartition("-")[2],
-        }
-
-    def implied_dial(self, args: list[str], env: Env) -> Dial | None:
-        """Every pod is given the address. Those that pass it on, in an argument or a variable, are taken to dial it."""
-        address = env.get(_ADDRESS) or UNKNOWN
-        passed = [*args, *(value for name, value in env.items() if name != _ADDRESS)]
-        is_used = UNKNOWN not in address and any(address in value for value in passed)
-        return Dial(address, f"env {_ADDRESS}", Role.CLIENT) if is_used else None
-
-    def names_a_pod(self, name: str) -> bool:
-        return name.partition(".")[0] == self._leader
+OPERATOR = Operator(describe)

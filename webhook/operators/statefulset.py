@@ -1,18 +1,12 @@
 """StatefulSets, whose pods are `<set>-<ordinal>.<service>`."""
 
 from webhook.model.pod import Pod
-from webhook.model.workload import Workload, is_owned_by
+from webhook.model.workload import Operator, Workload, owner_name
 
 
-class StatefulSet(Workload):
-    """The first ordinal is the master, by convention."""
+def describe(pod: Pod) -> Workload | None:
+    name = owner_name(pod, "StatefulSet")
+    return Workload(pod, "StatefulSet", name, is_first=pod.hostname.endswith("-0")) if name else None
 
-    kind = "StatefulSet"
 
-    @classmethod
-    def claims(cls, pod: Pod) -> bool:
-        return is_owned_by(pod, "StatefulSet")
-
-    @property
-    def is_first(self) -> bool:
-        return self.pod.hostname.endswith("-0")
+OPERATOR = Operator(describe)

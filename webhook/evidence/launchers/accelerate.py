@@ -1,7 +1,7 @@
 """`accelerate launch`."""
 
 from webhook.evidence.launchers.options import Syntax
-from webhook.model.candidate import Dial, Role
+from webhook.model.dial import Dial, Role
 from webhook.model.env import UNKNOWN, Env
 
 _SYNTAX = Syntax(
@@ -36,6 +36,8 @@ def read(args: list[str], _env: Env) -> Dial:
     if "num_machines" not in flags and "config_file" not in flags:
         return Dial("localhost", "accelerate's defaults")
     role = Role.of_rank(flags.get("machine_rank"))
+    if flags.get("rdzv_backend", "static") != "static":  # then the host goes by its name, and ranks mean nothing
+        role = role.doubted()
     return Dial(
         flags["main_process_ip"],
         "accelerate --main_process_ip",

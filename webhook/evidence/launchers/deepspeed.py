@@ -1,7 +1,7 @@
 """`deepspeed`. Only under `--no_ssh` does each pod run it and dial a master."""
 
 from webhook.evidence.launchers.options import Syntax
-from webhook.model.candidate import Dial, Role
+from webhook.model.dial import Dial, Role
 from webhook.model.env import UNKNOWN, Env
 
 _SYNTAX = Syntax(

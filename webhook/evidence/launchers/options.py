@@ -1,4 +1,4 @@
-"""Reads options as Python's argparse does, which every launcher here uses."""
+"""Reads options as Python's argparse does, which most launchers use."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

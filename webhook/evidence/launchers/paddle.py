@@ -1,7 +1,7 @@
 """`python -m paddle.distributed.launch`, where the environment overrides the flags."""
 
 from webhook.evidence.launchers.options import Syntax
-from webhook.model.candidate import Dial, Role
+from webhook.model.dial import Dial, Role
 from webhook.model.env import UNKNOWN, Env
 
 _SYNTAX = Syntax(switches=frozenset())

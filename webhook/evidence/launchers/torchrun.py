@@ -1,7 +1,7 @@
-"""torchrun, `python -m torch.distributed.run` and `.launch`, and `tune run`."""
+"""torchrun, `python -m torch.distributed.run` and `.launch`, and the launchers that take its options."""
 
 from webhook.evidence.launchers.options import Syntax
-from webhook.model.candidate import Dial, Role
+from webhook.model.dial import Dial, Protocol, Role
 from webhook.model.env import UNKNOWN, Env
 
 _SYNTAX = Syntax(
@@ -55,14 +55,16 @@ def read(args: list[str], env: Env) -> Dial:
     conf = dict(pair.partition("=")[::2] for pair in option("rdzv_conf", "")[:1000].replace(" ", "").lower().split(","))
     if conf.get("store_type") == "file":
         return Dial("localhost", source("rdzv_conf"))
-    return Dial(endpoint, source("rdzv_endpoint"), _c10d_role(conf.get("is_host", "")), "29400")
+    role = _c10d_role(conf.get("is_host", ""), option("node_rank"))
+    protocol = Protocol.IMPATIENT if backend == "c10d" else Protocol.PATIENT
+    return Dial(endpoint, source("rdzv_endpoint"), role, "29400" if backend == "c10d" else "", protocol)
 
 
-def _c10d_role(is_host: str) -> Role:
+def _c10d_role(is_host: str, rank: str | None) -> Role:
     """Under c10d ranks mean nothing: unless told, each pod asks whether the endpoint is its own name."""
     if is_host in ("1", "true", "t", "yes", "y"):
         return Role.LISTENER
-    return Role.CLIENT if is_host in ("0", "false", "f", "no", "n") else Role.UNSURE
+    return Role.CLIENT if is_host in ("0", "false", "f", "no", "n") else Role.of_rank(rank).doubted()
 
 
 def read_tune(args: list[str], env: Env) -> Dial:

@@ -1,4 +1,4 @@
-"""An address that a container will connect to."""
+"""An address that a program will connect to, as its launcher or its variables give it."""
 
 import re
 from enum import Enum, auto
@@ -11,11 +11,15 @@ _LABEL = r"(?!-)[a-z0-9-]{1,63}+(?<!-)"
 _DNS_NAME = re.compile(rf"{_LABEL}(?:\.{_LABEL})*+\.?")
 _LOCAL = re.compile(r"localhost(?:\..*)?|[0-9.]*+|[\[/].*|[^:]*+:.*")
 
+# Follows the first of a list of hosts whose others are unknown. Used as one address, such a list has only that host.
+OTHER_HOSTS = "," + UNKNOWN
+
 
 class Role(Enum):
-    """What the launch itself says about who listens at the address."""
+    """What the program itself says about who listens at the address."""
 
     LISTENER = auto()  # rank 0
+    MAY_LISTEN = auto()  # rank 0, in a branch that may not run or where ranks decide nothing
     CLIENT = auto()  # any other rank
     OUTSIDER = auto()  # the address is a store outside the job, such as etcd
     BYSTANDER = auto()  # it takes part in the job, but dials no one master
@@ -27,14 +31,27 @@ class Role(Enum):
             return cls.UNSURE
         return cls.CLIENT if rank.strip("0") else cls.LISTENER
 
+    def doubted(self) -> "Role":
+        return {Role.LISTENER: Role.MAY_LISTEN, Role.CLIENT: Role.UNSURE}.get(self, self)
+
+
+class Protocol(Enum):
+    """What is spoken at the address, as far as that bears on checking the port."""
+
+    PATIENT = auto()  # its client keeps trying for minutes, or nothing is known
+    IMPATIENT = auto()  # its client gives up early, its listener opens at once, and a bare connection is harmless
+    OLD_XGBOOST = auto()
+    WORKERS_FIRST = auto()
+
 
 class Dial(NamedTuple):
     """`address` is `host[:port]` as the pod spells it: perhaps empty, local or partly unknown."""
 
     address: str
-    source: str
+    source: str  # where that was read, for people
     role: Role = Role.UNSURE
     default_port: str = ""
+    protocol: Protocol = Protocol.PATIENT
 
     def target(self) -> Target | Reason:
         """The name to wait for, or why there is none."""
@@ -42,7 +59,7 @@ class Dial(NamedTuple):
             return Reason.NO_MASTER
         if len(self.address) > 300:
             return Reason.UNKNOWABLE
-        host, colon, port = self.address.strip().lower().rpartition(":")
+        host, colon, port = self.address.replace(OTHER_HOSTS, "").strip().lower().rpartition(":")
         if not colon:
             host, port = port, self.default_port.strip()
         if _LOCAL.fullmatch(host):

@@ -1,0 +1,197 @@
+"""How a pod waits: options, ports, the barrier, audit mode, settings by namespace and warnings."""
+
+import pytest
+
+from tests.support import (
+    annotated,
+    job_pod,
+    outcome,
+    patched,
+    recorded,
+    script_pod,
+    startgate,
+    verdict,
+    waiter_arguments,
+    waiter_of,
+    with_spec,
+)
+from webhook.config.load import Config
+from webhook.inject.admit import Installation, admit
+from webhook.model.pod import read_pod
+from webhook.operators import identify
+
+A = "job-0.peers"
+C10D = f"torchrun --rdzv-backend=c10d --rdzv-endpoint={A} t.py"
+
+
+def notes(pod, settings=""):
+    return patched(pod, settings)["metadata"].get("annotations", {})
+
+
+def test_annotations_override_the_settings():
+    pod = annotated(job_pod(), timeout="1.5m", on_timeout="Fail", check="tcp")
+    expected = "job-0.peers:29500 --timeout 90s --on-timeout fail --check tcp --dns-probe false"
+    assert waiter_arguments(pod, "timeout: 0\ndnsProbe: 'False'") == expected.split()
+
+
+def test_only_a_timeout_that_nobody_set_lets_a_hopeless_wait_end_early():
+    assert "--end-early" in waiter_arguments(job_pod())
+    assert "--end-early" in waiter_arguments(annotated(job_pod(), timeout="soon"))
+    assert "--end-early" not in waiter_arguments(job_pod(), "timeout: 30m")
+    assert "--end-early" not in waiter_arguments(job_pod(), "namespaces: {team: {timeout: 30m}}")
+
+
+@pytest.mark.parametrize(
+    ("pod", "first_argument"),
+    [
+        (job_pod(C10D), f"{A}:29400"),
+        (script_pod(f"set -e; cd /app; export X=$(nproc); echo go; exec {C10D}"), f"{A}:29400"),
+        (job_pod(f"ray start --block --address={A}:6379"), f"{A}:6379"),
+        (job_pod(f"bash /v/multi-node-serving.sh worker --ray_address={A}"), f"{A}:6379"),
+        (recorded("pytorchjob-elastic/elastic-worker-1"), "elastic-worker-0:23456"),
+        (recorded("trainjob-xgboost/fraud-node-0-1"), "fraud-node-0-0.fraud:29500"),
+        (job_pod(), A),
+        (script_pod(f"pip install x && {C10D}"), A),
+        (script_pod(f"if [ -e /x ]; then {C10D}; fi"), A),
+        (job_pod("./run.sh", {"PET_RDZV_ENDPOINT": A, "PET_RDZV_BACKEND": "c10d"}), A),
+        (job_pod("python t.py", {"PET_RDZV_ENDPOINT": A, "PET_RDZV_BACKEND": "c10d"}), A),
+        (job_pod(f"vllm serve m --master-addr {A}"), A),
+        (recorded("xgboostjob/churn-worker-0"), "churn-master-0"),
+        (with_spec(job_pod(C10D), initContainers=[{"name": "istio-init"}]), A),
+        (annotated(job_pod(C10D), check="dns"), A),
+        (annotated(job_pod(C10D), barrier="true"), A),
+    ],
+)
+def test_auto_checks_a_port_only_where_the_client_is_impatient_and_nothing_slow_comes_first(pod, first_argument):
+    assert (waiter_arguments(pod)[0], outcome(pod).warnings) == (first_argument, [])
+
+
+@pytest.mark.parametrize(
+    ("case", "target"),
+    [
+        ("lws-ray-worker/egret-0-1", "egret-0.egret.ml-team:6379"),
+        ("lws-dynamo-vllm/stork-0-1", "stork-0.stork.ml-team:29500"),
+        ("lws-leader-ip-by-getent/plover-0-1", "plover-0.plover.ml-team:29550"),
+        ("dmlc-ps-root-uri/carp-learn-0", "carp-root-0.carp:7100"),
+        ("volcano-vc-hosts-endpoint/marten-fit-1-0", "marten-fit-0-0.marten:29500"),
+    ],
+)
+def test_tcp_has_the_launchers_port(case, target):
+    assert waiter_arguments(recorded(case), "check: tcp")[0] == target
+
+
+def test_tcp_warns_when_it_has_no_port():
+    assert "no port" in notes(annotated(job_pod(), master=A, check="tcp"))["startgate/warning"]
+
+
+@pytest.mark.parametrize(
+    ("case", "expected", "size", "jobs"),
+    [
+        ("indexed-job/ddp-0", "@barrier", 0, 1),
+        ("indexed-job-not-training/thumbnails-1", "@barrier", 0, 1),
+        ("jobset/gpt-workers-0-1", "gpt-workers-0-0.gpt,@barrier", 0, 1),
+        ("leaderworkerset-before-its-webhook/mixtral-0", "@barrier", 3, 1),
+    ],
+)
+def test_a_barrier_holds_every_pod_and_needs_no_address(case, expected, size, jobs):
+    pod = annotated(recorded(case), barrier="true")
+    assert verdict(pod) == expected
+    assert identify(read_pod(pod)).gang[1:] == (size, jobs)
+
+
+def test_a_leader_and_its_workers_are_one_gang():
+    pods = [recorded(f"leaderworkerset/mixtral-{suffix}") for suffix in ("0", "0-1")]
+    leader, worker = (identify(read_pod(pod)).gang for pod in pods)
+    assert leader == worker
+    assert all(leader.labels.items() <= pod["metadata"]["labels"].items() for pod in pods)
+
+
+def test_other_kinds_are_told_that_they_have_no_barrier():
+    master = patched(annotated(recorded("pytorchjob/resnet-master-0"), barrier="true"))
+    assert not waiter_of(master)
+    assert "only an Indexed Job" in master["metadata"]["annotations"]["startgate/warning"]
+
+
+@pytest.mark.parametrize("case", ["indexed-job/ddp-1", "pytorchjob/resnet-worker-0", "mpijob/allreduce-launcher"])
+def test_audit_mode_changes_no_spec(case):
+    pod = recorded(case)
+    result = patched(pod, "mode: audit\nimagePullSecrets: [mirror]")
+    assert result["spec"] == pod["spec"]
+    added = result["metadata"]["annotations"].items() - pod["metadata"].get("annotations", {}).items()
+    assert added == {("startgate/would-wait-for", verdict(pod))}
+    assert (outcome(pod, "mode: audit").reason, outcome(result, "mode: audit").patch) == ("would-wait", [])
+    assert "startgate/would-wait-for" not in notes(result)
+
+
+def test_a_namespace_has_its_own_settings_over_the_others():
+    settings = "mode: audit\ntimeout: 1m\nnamespaces: {team: {mode: enforce, image: busybox}, other: {timeout: 2m}}"
+    assert waiter_of(patched(job_pod(), settings))["image"] == "busybox"
+    assert "60s" in waiter_arguments(job_pod(), settings)
+    assert outcome(recorded("indexed-job/ddp-1"), settings).reason == "would-wait"
+
+
+@pytest.mark.parametrize(
+    ("settings", "problem"),
+    [
+        ("mode: dry", "mode: 'dry' should be 'enforce' or 'audit'"),
+        ("namespaces: {team: {timout: 1h}}", "namespaces.team: unknown key 'timout'; did you mean 'timeout'?"),
+        ("namespaces: {team: {namespaces: {}}}", "unknown key 'namespaces'"),
+        ("namespaces: {Team_A: {}}", "'Team_A' is not the name of a namespace"),
+        ("namespaces: [team]", "should be a map"),
+    ],
+)
+def test_check_validates_modes_and_namespaces(settings, problem):
+    result = startgate("check", "-", stdin=settings)
+    assert (result.returncode, problem in result.stderr) == (1, True), result.stderr
+
+
+def test_a_bad_annotation_gives_a_warning_and_the_setting():
+    pod = annotated(job_pod(), timeout="soon\n", on_timeout="explode\x1b[2J", check="")
+    assert waiter_arguments(pod, "timeout: 1h")[1:] == [
+        "--timeout",
+        "3600s",
+        "--on-timeout",
+        "continue",
+        "--check",
+        "auto",
+    ]
+    assert [line.isprintable() for line in notes(pod)["startgate/warning"].split("\n")] == [True] * 3
+
+
+@pytest.mark.parametrize(
+    ("pod", "warning"),
+    [
+        (annotated(job_pod(), timout="1h"), "unknown annotation 'startgate/timout'; did you mean startgate/timeout?"),
+        (annotated(job_pod("sleep 1"), mastr=A), "did you mean startgate/master?"),
+        (annotated(job_pod(), zzz="1"), "use startgate/ with inject, master"),
+        (job_pod("torchrun --master-addr=job-2.peers t.py"), "no waiter (might-deadlock)"),
+        (annotated(job_pod(), master=f"{A},job-2.peers"), "not waiting for job-2.peers (might-deadlock)"),
+    ],
+)
+def test_warnings_are_written_on_the_pod_once(pod, warning):
+    assert warning in notes(pod)["startgate/warning"]
+    assert outcome(patched(pod)).patch == []
+
+
+def test_a_setting_given_as_a_label_is_pointed_out():
+    pod = job_pod()
+    pod["metadata"]["labels"] = {"startgate/timeout": "1h", "startgate/inject": "true"}
+    assert outcome(pod).warnings == ["startgate/timeout is read as an annotation, not as a label"]
+
+
+def test_a_warning_goes_when_a_later_webhook_has_supplied_the_address():
+    pod = patched(job_pod("torchrun --master-addr=$(LATER) t.py"))
+    assert "unknowable" in pod["metadata"]["annotations"]["startgate/warning"]
+    pod["spec"]["containers"][0]["env"].append({"name": "LATER", "value": A})
+    assert "startgate/warning" not in notes(pod)
+
+
+def test_a_pod_that_opted_out_is_not_touched_at_all():
+    assert outcome(annotated(job_pod(), inject="false", timout="1h")).patch == []
+
+
+def test_only_the_trial_pod_of_status_is_told_of_a_replicas_problems():
+    trial, broken = job_pod(), Installation(problems=("it has lost a watch",))
+    assert admit(read_pod(trial), Config(), broken).warnings == []
+    trial["metadata"]["generateName"] = "startgate-dry-run-"
+    assert admit(read_pod(trial), Config(), broken).warnings == ["it has lost a watch"]

@@ -1,0 +1,43 @@
+"""What the first step hands to the owner check: the names that a pod might wait for."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from webhook.model.dial import Protocol, Role
+from webhook.model.plan import Hostfile, Reason, Skip, Target
+from webhook.model.pod import Container
+
+
+class Basis(Enum):
+    """Why a name is a candidate. The weaker the basis, the more proof the owner check asks for."""
+
+    ANNOTATION = auto()  # the researcher asks for it
+    RULE = auto()  # the admin does, or the operator's own waiter
+    DIALLED = auto()  # a launcher, a flag or a variable gives it as the master's address
+    WORKER = auto()  # an MPI launcher dials it
+    MENTIONED = auto()  # the pod passes it to a program, or will probably dial it
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """One name, and where it was read."""
+
+    target: Target
+    source: str
+    basis: Basis
+    role: Role = Role.UNSURE
+    takes_part: bool = True  # False for a bare variable, which operators also give to pods that do not train
+    is_port_urgent: bool = False  # the protocol is impatient, and no set-up comes before the program
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """All that a pod shows about whom it dials."""
+
+    container: Container  # the training container
+    candidates: tuple[Candidate, ...] = ()
+    otherwise: Skip = Skip(Reason.NOT_TRAINING)  # noqa: RUF009 - immutable; the answer if there is no candidate
+    masters: tuple[str, ...] = ()  # every name that it gives as a master's: others may wait for those too
+    protocols: frozenset[Protocol] = frozenset()
+    hostfile: Hostfile | None = None  # behind the candidate HOSTFILE
+    stock_waiter: Container | None = None  # the operator's own waiter, which its candidate would replace

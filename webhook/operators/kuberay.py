@@ -1,0 +1,15 @@
+"""KubeRay, which has a waiter of its own. Its pods are left alone even where that is turned off."""
+
+from webhook.model.plan import Reason
+from webhook.model.pod import Pod
+from webhook.model.workload import Operator, Workload
+
+
+def describe(pod: Pod) -> Workload | None:
+    labels = pod.metadata.labels
+    if labels.keys().isdisjoint(("ray.io/is-ray-node", "ray.io/cluster", "ray.io/node-type")):
+        return None
+    return Workload(pod, "RayCluster", labels.get("ray.io/cluster", pod.display_name), never_waits=Reason.OTHER_WAITER)
+
+
+OPERATOR = Operator(describe, waiters=("wait-gcs-ready",))

@@ -1,0 +1,27 @@
+"""MPIJob, where the launcher dials the workers: mpi-operator's v2beta1, and the training-operator's v1."""
+
+from webhook.model.plan import Reason
+from webhook.model.pod import Pod
+from webhook.model.workload import HOSTFILE_VARIABLES, Mpi, Operator, Workload
+
+_PREFIX = "training.kubeflow.org/"
+_V1 = "mpijob-controller"  # reaches workers with `kubectl exec`, and makes no DNS names
+
+
+def describe(pod: Pod) -> Workload | None:
+    labels = pod.metadata.labels
+    operator = labels.get(_PREFIX + "operator-name")
+    if operator not in ("mpi-operator", _V1):
+        return None
+    is_launcher = labels.get(_PREFIX + "job-role") in ("launcher", "master")
+    return Workload(
+        pod,
+        "MPIJob",
+        labels.get(_PREFIX + "job-name", ""),
+        is_training=True,
+        mpi=Mpi(HOSTFILE_VARIABLES, workers_never_wait=True),
+        never_waits=(Reason.NO_MASTER if operator == _V1 else None) if is_launcher else Reason.MPI_WORKER,
+    )
+
+
+OPERATOR = Operator(describe)
