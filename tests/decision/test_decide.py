@@ -1,5 +1,6 @@
 import pytest
 
+from tests.decision.pods import bare_pod, labelled
 from tests.support import annotated, init_names, job_pod, outcome, patched, recorded, verdict, with_spec
 
 A = "job-0.peers"
@@ -11,16 +12,6 @@ rules:
     addressEnv: HEAD
     ownerLabels: {role: head}
 """
-
-
-def labelled(pod, labels):
-    pod["metadata"]["labels"] = labels
-    return pod
-
-
-def bare_pod(name, env, **spec):
-    pod = job_pod("python t.py", env)
-    return {"metadata": {"name": name, "namespace": "team"}, "spec": {"containers": pod["spec"]["containers"], **spec}}
 
 
 @pytest.mark.parametrize("value", ["false", "False", " FALSE ", "no", "disabled"])

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.decision.pods import with_env
 from tests.support import (
     annotated,
     env_list,
@@ -21,11 +22,6 @@ from tests.support import (
 )
 
 A = "job-0.peers"
-
-
-def with_env(pod, **env):
-    pod["spec"]["containers"][0]["env"] += env_list(env)
-    return pod
 
 
 def option(pod, name, settings=""):

@@ -52,8 +52,7 @@ def plan(workload: Workload, evidence: Evidence, refusals: Refusals, wishes: Wis
 def _passed(refusals: Refusals) -> list[Candidate]:
     """Mentions are guesses at one master, so at most the first counts."""
     passed = [each for each, refusal in refusals.items() if not refusal]
-    sure = [each for each in passed if each.basis is not Basis.MENTIONED]
-    return sure or passed[:1]
+    return [each for each in passed if each.basis is not Basis.MENTIONED] or passed[:1]
 
 
 def _source(passed: list[Candidate]) -> str:
@@ -65,15 +64,13 @@ def _source(passed: list[Candidate]) -> str:
 
 
 def _why_none(workload: Workload, evidence: Evidence, refusals: Refusals) -> Skip:
+    if workload.never_waits and MASTER not in workload.pod.metadata.annotations:
+        return Skip(workload.never_waits)
     for candidate, reason in refusals.items():
         # A mere mention of some other pod is no cause for a warning.
         if reason and (candidate.basis is not Basis.MENTIONED or reason is Reason.MASTER):
-            return Skip(
-                reason,
-                "" if reason is workload.never_waits and candidate.basis is not Basis.ANNOTATION else candidate.source,
-            )
-    is_requested = MASTER in workload.pod.metadata.annotations
-    return Skip(workload.never_waits) if workload.never_waits and not is_requested else evidence.otherwise
+            return Skip(reason, candidate.source)
+    return evidence.otherwise
 
 
 def _dropped_requests(refusals: Refusals) -> list[str]:

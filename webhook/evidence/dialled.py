@@ -34,34 +34,27 @@ def dialled(workload: Workload, readings: list[Reading]) -> Evidence:
     calls = [call for call in calls if call.dial.address or call.dial.role is not Role.MAY_LISTEN] or calls
     dial, targets = calls[0].dial, [call.dial.target() for call in calls]
     if len({target.name if isinstance(target, Target) else target for target in targets}) > 1:
-        return (
-            _unknown(workload, main, Skip(Reason.AMBIGUOUS), role)
-            if _has_name_or_unknown(targets)
-            else Evidence(main.container, otherwise=Skip(Reason.AMBIGUOUS))
-        )
-    if isinstance(target := targets[0], Target):
-        is_sure = not any(call.program.is_after_source for call in calls)
+        may_run_alone = Reason.LOCAL_ADDRESS in targets
+        guesses = () if may_run_alone else _guesses(workload, main, calls[0], role)
+        return Evidence(main.container, guesses, Skip(Reason.AMBIGUOUS))
+
+    target, unknowable = targets[0], Skip(Reason.UNKNOWABLE, dial.source)
+    if isinstance(target, Target):
         candidate = Candidate(
             target,
             dial.source,
-            Basis.DIALLED if is_sure else Basis.MENTIONED,
+            Basis.MENTIONED if any(call.program.is_after_source for call in calls) else Basis.DIALLED,
             role,
             takes_part=not all(call.is_bare_variable for call in calls),
             is_port_urgent=len(set(targets)) == 1 and _is_urgent(workload, calls[0]),
         )
-        return Evidence(main.container, (candidate,), Skip(Reason.UNKNOWABLE, dial.source))
+        return Evidence(main.container, (candidate,), unknowable)
     if role is Role.LISTENER and (target is Reason.UNKNOWABLE or not dial.address):
         return Evidence(main.container, otherwise=Skip(Reason.MASTER, dial.source))
     if target is Reason.UNKNOWABLE or (target is Reason.LOCAL_ADDRESS and not dial.address and main.container.env_from):
-        return _by_lookup(workload, main, dial, role) or _unknown(
-            workload, main, Skip(Reason.UNKNOWABLE, dial.source), role
-        )
+        candidates = _by_lookup(workload, main, dial, role) or _guesses(workload, main, calls[0], role)
+        return Evidence(main.container, candidates, unknowable)
     return Evidence(main.container, otherwise=Skip(target, dial.source))
-
-
-def _has_name_or_unknown(targets: list[Target | Reason]) -> bool:
-    """A launch that is surely local shows that the pod may well run alone."""
-    return Reason.LOCAL_ADDRESS not in targets
 
 
 def _is_urgent(workload: Workload, call: Call) -> bool:
@@ -69,23 +62,22 @@ def _is_urgent(workload: Workload, call: Call) -> bool:
     return is_impatient and not call.follows_set_up and call.program.is_certain
 
 
-def _by_lookup(workload: Workload, reading: Reading, dial: Dial, role: Role) -> Evidence | None:
+def _by_lookup(workload: Workload, reading: Reading, dial: Dial, role: Role) -> tuple[Candidate, ...]:
     """A worker whose address is the output of a command, and whose script looks up just one name, dials that."""
     host, colon, port = dial.address.partition(":")
     names = looked_up(workload, reading)
     if host != UNKNOWN or role is not Role.CLIENT or len(names) != 1:
-        return None
+        return ()
     target = dial._replace(address=names.pop() + colon + port).target()
-    if not isinstance(target, Target):
-        return None
-    return Evidence(reading.container, (Candidate(target, f"{dial.source}, by a lookup", Basis.DIALLED, role),))
+    return (
+        (Candidate(target, f"{dial.source}, by a lookup", Basis.DIALLED, role),) if isinstance(target, Target) else ()
+    )
 
 
-def _unknown(workload: Workload, reading: Reading, otherwise: Skip, role: Role) -> Evidence:
-    """Where a launcher hides its address, the usual variables probably hold it."""
-    candidates = mentioned(workload, reading, in_env=False)
-    hides_it = reading.has_launcher and "options" in reading.calls[0].dial.source
-    usual = conventions.from_env(reading.calls[0].program.env, is_training=True) if hides_it else None
+def _guesses(workload: Workload, reading: Reading, call: Call, role: Role) -> tuple[Candidate, ...]:
+    """For an address that is unknown. Where a launcher hides it, the usual variables probably hold it."""
+    mentions = mentioned(workload, reading, in_env=False)
+    usual = conventions.from_env(call.program.env, is_training=True) if call.dial.is_hidden else None
     if usual and isinstance(target := usual.target(), Target):
-        candidates = (Candidate(Target(target.name), usual.source, Basis.MENTIONED, role), *candidates)
-    return Evidence(reading.container, candidates, otherwise)
+        return (Candidate(Target(target.name), usual.source, Basis.MENTIONED, role), *mentions)
+    return mentions

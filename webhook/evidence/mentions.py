@@ -15,7 +15,7 @@ from webhook.model.evidence import Basis, Candidate
 from webhook.model.plan import Target
 from webhook.model.workload import COMPLETION_INDEX, Workload
 
-_MAX_NAMES = 2000
+_MAX_WORDS, _MAX_NAMES = 20_000, 500
 # A whole host name, in any text: not a part of a path or of a longer word, and with no unknown piece.
 _NAME = re.compile(r"(?:(?<![\w./\0-])|(?<=://))[a-z0-9][a-z0-9.-]*+(?![\w\0])")
 _RESOLVERS = frozenset({"getent", "nslookup", "dig", "host", "resolveip", "ping"})
@@ -28,16 +28,14 @@ def mentioned(workload: Workload, reading: Reading, *, in_env: bool) -> tuple[Ca
     if not reading.is_training or reading.serves_ssh:  # an MPI launcher may be waiting for a pod that serves ssh
         return ()
     texts = {text: "its command line" for program in reading.programs for text in _passed(workload, program)}
-    # Programs share their copies of the env.
-    for env in {id(program.env): program.env for program in reading.programs}.values() if in_env else ():
-        texts = {value: f"env {name[:60]}" for name, value in env.items() if name not in workload.env} | texts
-    names = dict(islice(_pod_names(workload, texts), _MAX_NAMES))
-    if implied := _implied(workload, reading):
-        names.setdefault(*implied)
+    names = _pod_names(workload, texts) | _implied(workload, reading)
+    envs = {id(program.env): program.env for program in reading.programs}.values() if in_env else ()  # most are shared
+    values = {value: f"env {name[:60]}" for env in envs for name, value in env.items() if name not in workload.env}
+    sources = _pod_names(workload, values) | names
     return tuple(
-        Candidate(target, source, Basis.MENTIONED, takes_part=not source.startswith("env "))
-        for name, source in sorted(names.items(), key=lambda item: _indexes(item[0]))
-        if isinstance(target := Dial(name, source).target(), Target)
+        Candidate(target, sources[name], Basis.MENTIONED, takes_part=name in names)
+        for name in sorted(sources, key=_indexes)
+        if isinstance(target := Dial(name, "").target(), Target)
     )
 
 
@@ -60,33 +58,34 @@ def _passed(workload: Workload, program: Program) -> Iterator[str]:
     yield from (value for name, value in workload.env.items() if program.text and name in program.text)
 
 
-def _pod_names(workload: Workload, texts: dict[str, str]) -> Iterator[tuple[str, str]]:
-    pod = workload.pod
-    domains = [[pod.spec.subdomain, pod.metadata.namespace, "svc"]] if pod.spec.subdomain else []
-    domains += [[pod.metadata.namespace, "svc"]] if workload.has_service_per_pod else []
+def _pod_names(workload: Workload, texts: dict[str, str]) -> dict[str, str]:
+    """The names in these texts that are spelled as those of the job's pods, each with the source of its text."""
+    pod, names = workload.pod, dict[str, str]()
+    domain = [pod.metadata.namespace, "svc"]
+    domain = domain if workload.has_service_per_pod else [pod.spec.subdomain, *domain]
     shared_start = pod.hostname.partition("-")[0] + "-"
-    for text, source in texts.items():
-        for match in _NAME.finditer(text) if shared_start in text else ():
-            labels = match[0].rstrip(".").split(".")[1:]
-            is_in_job = any(labels[: len(domain)] == domain[: len(labels)] for domain in domains)
-            if match[0].startswith(shared_start) and is_in_job and (labels or workload.has_service_per_pod):
-                yield match[0], source
+    found = ((match[0], texts[text]) for text in texts if shared_start in text for match in _NAME.finditer(text))
+    for name, source in islice(found, _MAX_WORDS):
+        labels = name.rstrip(".").split(".")[1:]
+        is_in_domain = labels[: len(domain)] == domain[: len(labels)] and (labels or workload.has_service_per_pod)
+        if name.startswith(shared_start) and is_in_domain and len(names) < _MAX_NAMES:
+            names.setdefault(name, source)
+    return names
 
 
 def _indexes(name: str) -> list[int]:
-    return [int(part) for part in name[:63].partition(".")[0].split("-")[::-1] if part.isdecimal()][:2][::-1]
+    return [int(part) for part in name[:63].partition(".")[0].split("-") if part.isdecimal()][-2:]
 
 
-def _implied(workload: Workload, reading: Reading) -> tuple[str, str] | None:
-    """Two runtimes find the first pod of their Job by themselves."""
-    spec = workload.pod.spec
-    stem, _, index = spec.hostname.rpartition("-")
-    if not spec.subdomain or not index.isdecimal() or COMPLETION_INDEX not in workload.pod.metadata.annotations:
-        return None
-    first = f"{stem}-0.{spec.subdomain}"
+def _implied(workload: Workload, reading: Reading) -> dict[str, str]:
+    """Two runtimes find the first pod of their Indexed Job by themselves."""
+    pod = workload.pod
+    if not pod.spec.subdomain or COMPLETION_INDEX not in pod.metadata.annotations:
+        return {}
+    first = f"{pod.spec.hostname.rpartition('-')[0]}-0.{pod.spec.subdomain}"
     if _spans_tpu_hosts(workload, reading):
-        return first, "its TPU slice"
-    return (first, "JAX's auto-detection") if any(_JAX_DETECTS.search(each.text) for each in reading.programs) else None
+        return {first: "its TPU slice"}
+    return {first: "JAX's auto-detection"} if any(_JAX_DETECTS.search(each.text) for each in reading.programs) else {}
 
 
 def _spans_tpu_hosts(workload: Workload, reading: Reading) -> bool:

@@ -52,6 +52,12 @@ class Dial(NamedTuple):
     role: Role = Role.UNSURE
     default_port: str = ""
     protocol: Protocol = Protocol.PATIENT
+    is_hidden: bool = False
+
+    @classmethod
+    def hidden(cls, source: str) -> "Dial":
+        """For a launcher that takes its address from a file, or from options that cannot be seen."""
+        return cls(UNKNOWN, source, is_hidden=True)
 
     def target(self) -> Target | Reason:
         """The name to wait for, or why there is none."""

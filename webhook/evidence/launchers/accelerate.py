@@ -2,7 +2,7 @@
 
 from webhook.evidence.launchers.options import Syntax
 from webhook.model.dial import Dial, Role
-from webhook.model.env import UNKNOWN, Env
+from webhook.model.env import Env
 
 _SYNTAX = Syntax(
     switches=frozenset(
@@ -32,7 +32,7 @@ def read(args: list[str], _env: Env) -> Dial:
         return Dial("localhost", "accelerate --num_machines")
     # What the flags leave out comes from a config file, which admission cannot see.
     if not flags or "main_process_ip" not in flags:
-        return Dial(UNKNOWN, "accelerate's options or config file")
+        return Dial.hidden("accelerate's options or config file")
     if "num_machines" not in flags and "config_file" not in flags:
         return Dial("localhost", "accelerate's defaults")
     role = Role.of_rank(flags.get("machine_rank"))

@@ -2,7 +2,7 @@
 
 from webhook.evidence.launchers.options import Syntax
 from webhook.model.dial import Dial, Role
-from webhook.model.env import UNKNOWN, Env
+from webhook.model.env import Env
 
 _SYNTAX = Syntax(
     switches=frozenset({"verbose", "module_mode", "command_mode"}),
@@ -12,7 +12,7 @@ _SYNTAX = Syntax(
 
 def read(args: list[str], env: Env) -> Dial:
     if (flags := _SYNTAX.read(args)) is None:
-        return Dial(UNKNOWN, "composer's options")
+        return Dial.hidden("composer's options")
     address, port, rank = (
         flags.get(name, env.get(name.upper(), "")) for name in ("master_addr", "master_port", "node_rank")
     )

@@ -2,7 +2,7 @@
 
 from webhook.evidence.launchers.options import Syntax
 from webhook.model.dial import Dial, Role
-from webhook.model.env import UNKNOWN, Env
+from webhook.model.env import Env
 
 _SYNTAX = Syntax(
     switches=frozenset(
@@ -19,6 +19,6 @@ def read(args: list[str], _env: Env) -> Dial:
     if flags is not None and "no_ssh" not in flags:
         return Dial("localhost", "deepspeed without --no_ssh")
     if flags is None or "master_addr" not in flags:
-        return Dial(UNKNOWN, "deepspeed's options or hostfile")
+        return Dial.hidden("deepspeed's options or hostfile")
     role = Role.of_rank(flags.get("node_rank"))
     return Dial(flags["master_addr"], "deepspeed --master_addr", role, flags.get("master_port", "29500"))

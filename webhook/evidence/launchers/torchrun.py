@@ -31,7 +31,7 @@ _VARIABLES = {f"PET_{name.upper()}": name for name in _DECISIVE}
 def read(args: list[str], env: Env) -> Dial:
     flags = _SYNTAX.read(args)
     if flags is None:
-        return Dial(UNKNOWN, "torchrun's options")
+        return Dial.hidden("torchrun's options")
 
     # Each option is settled on its own: the flag, else its variable.
     option = ({name: env[variable] for variable, name in _VARIABLES.items() if variable in env} | flags).get
