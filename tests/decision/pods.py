@@ -4,7 +4,7 @@ from tests.support import env_list, job_pod
 
 
 def labelled(pod, labels, add=False):
-    pod["metadata"]["labels"] = (pod["metadata"]["labels"] if add else {}) | labels
+    pod["metadata"]["labels"] = (pod["metadata"].get("labels", {}) if add else {}) | labels
     return pod
 
 

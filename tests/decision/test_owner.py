@@ -13,7 +13,7 @@ C10D = "torchrun --rdzv-backend=c10d --rdzv-endpoint=head --node-rank={} t.py"
 
 
 def ruled(pod, **labels):
-    return labelled(pod, {"launcher": "hive", **labels})
+    return labelled(pod, {"launcher": "hive", **labels}, add=True)
 
 
 def stock(pod, name):
