@@ -12,7 +12,7 @@ from benchmarks import Row
 from tests.e2e import kube
 from tests.support import annotated, eventually, waiter_of
 from webhook.cluster.api import core
-from webhook.waiter.wait import TICK
+from webhook.waiter.pace import TICK
 
 TRIALS = 30
 SPREAD = 30  # seconds for all names: a cache's cycle. In less, the pods that finish take CPU from those that wait

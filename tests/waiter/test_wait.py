@@ -1,7 +1,5 @@
-"""The waiter as a process, in each of its three forms. tests/e2e has it against real DNS."""
+"""The waiter as it is shipped, with the machine's own resolver: as a command, and as the program that pods carry."""
 
-import os
-import shutil
 import signal
 import socket
 import subprocess
@@ -10,28 +8,18 @@ import sys
 import pytest
 
 from tests.support import STARTGATE, free_port
-from webhook.inject.program import ENTRY_SCRIPT, PYTHON_SOURCE
+from webhook.inject.program import PYTHON_SOURCE
 from webhook.waiter.command import parse_duration
-from webhook.waiter.wait import full_names
-
-SEARCH = ["team.svc.cluster.local", "svc.cluster.local", "cluster.local", "corp.example"]
 
 
-@pytest.fixture(params=["command", "carried", "shell"])
-def start(request, tmp_path):
+@pytest.fixture(params=["command", "carried"])
+def start(request):
     """A port on this machine that nobody listens on stands for a master that is not there."""
-    for tool in ("sleep", "bash", "timeout", "getent"):  # and no Python
-        (tmp_path / tool).symlink_to(shutil.which(tool) or "none")
-    command = {
-        "command": [STARTGATE, "wait"],
-        "carried": [sys.executable, "-I", "-S", "-c", PYTHON_SOURCE],
-        "shell": ["/bin/sh", "-c", ENTRY_SCRIPT, "await-master", PYTHON_SOURCE],
-    }[request.param]
+    command = [STARTGATE, "wait"] if request.param == "command" else [sys.executable, "-I", "-S", "-c", PYTHON_SOURCE]
     started = []
 
     def run(*args):
-        env = os.environ | {"PATH": str(tmp_path)}
-        started.append(subprocess.Popen([*command, *map(str, args)], stderr=subprocess.PIPE, text=True, env=env))
+        started.append(subprocess.Popen([*command, *map(str, args)], stderr=subprocess.PIPE, text=True))
         return started[-1]
 
     yield run
@@ -53,11 +41,11 @@ def test_is_held_until_the_port_opens(start):
 
 def test_the_deadline(start):
     target = f"localhost:{free_port()}"
-    failing = start(target, "--timeout", "1s", "--check", "tcp")
-    continuing = start(target, "--timeout", "1s", "--check", "tcp", "--on-timeout", "continue")
+    failing = start(target, "--timeout", "0.2s", "--check", "tcp")
+    continuing = start(target, "--timeout", "0.2s", "--check", "tcp", "--on-timeout", "continue")
     assert (failing.wait(30), continuing.wait(30)) == (1, 0)
-    assert f"gave up on {target} after 1 s; failing the pod" in failing.stderr.read()
-    assert f"gave up on {target} after 1 s; starting anyway" in continuing.stderr.read()
+    assert f"gave up on {target} after 0.2 s; failing the pod" in failing.stderr.read()
+    assert f"gave up on {target} after 0.2 s; starting anyway" in continuing.stderr.read()
 
 
 def test_sigterm_ends_an_endless_wait(start):
@@ -77,12 +65,22 @@ def test_a_hostfile_is_read_without_the_pod_itself(start, tmp_path):
 def test_a_fault_of_its_own_lets_the_pod_go(start, tmp_path):
     waiter = start("--timeout", "5s", "--hostfile", tmp_path / "none", "--on-timeout", "fail")
     assert waiter.wait(30) == 0
-    assert "letting the pod go" in waiter.stderr.read()
+    assert "let go: letting the pod go" in waiter.stderr.read()
 
 
 @pytest.mark.parametrize(
     "args",
-    [[], ["a", "--timeout", "soon"], ["a", "--check=udp"], ["a", "--timeout"], ["a:0"], ["a..b"], ["a b"], ["-x"]],
+    [
+        [],
+        ["a", "--timeout", "soon"],
+        ["a", "--check=udp"],
+        ["a", "--timeout"],
+        ["a:0"],
+        ["a..b"],
+        ["a b"],
+        ["-x"],
+        ["a", "--watcher=w"],
+    ],
 )
 def test_bad_arguments_print_the_usage(args):
     result = subprocess.run([STARTGATE, "wait", *args], capture_output=True, text=True, check=False)
@@ -101,15 +99,3 @@ def test_durations(text, seconds):
 def test_not_durations(text):
     with pytest.raises(ValueError, match="is not a duration"):
         parse_duration(text)
-
-
-@pytest.mark.parametrize(
-    "name", ["job-0.peers", "job-0.peers.team", "job-0.peers.team.svc", "job-0.peers.team.svc.cluster.local."]
-)
-def test_the_likeliest_full_name_is_judged_by_shape(name):
-    assert full_names(name, SEARCH, SEARCH[1])[0] == "job-0.peers.team.svc.cluster.local"
-
-
-@pytest.mark.parametrize("name", ["master.example.com", "example.com.", "10.0.0.1"])
-def test_names_outside_the_cluster_are_not_probed(name):
-    assert full_names(name, SEARCH, SEARCH[1]) == []

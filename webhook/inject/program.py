@@ -4,6 +4,8 @@ import ast
 import re
 from importlib.resources import files
 
+from webhook.waiter import CARRIED
+
 _STRING_OR_GAP = re.compile(r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")|(?<=[-+*/%=<>,:&]) | (?=[-+*/%=<>!&])""")
 
 
@@ -14,10 +16,13 @@ class _Trimmer(ast.NodeTransformer):
         return None if isinstance(node.value, ast.Constant) else node
 
     def visit_ImportFrom(self, node: ast.ImportFrom) -> ast.AST | None:
-        return None if node.module == "__future__" else node
+        return None if (node.module or "").startswith(("__future__", "webhook.")) else node
 
     def visit_arg(self, node: ast.arg) -> ast.AST:
         return ast.arg(node.arg)
+
+    def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST | None:
+        return node.value and ast.Assign([node.target], node.value, lineno=node.lineno)
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
         node.returns = None
@@ -38,5 +43,6 @@ def _lines(source: str) -> list[str]:
     return [line for line in source.splitlines() if line.strip() and not line.lstrip().startswith("#")]
 
 
-PYTHON_SOURCE = "\n".join(map(_tight, _lines(ast.unparse(_Trimmer().visit(ast.parse(_read("wait.py")))))))
+_JOINED = "".join(_read(f"{name}.py") for name in CARRIED) + "import sys\nrun_in_pod(sys.argv[1:])"
+PYTHON_SOURCE = "\n".join(map(_tight, _lines(ast.unparse(_Trimmer().visit(ast.parse(_JOINED))))))
 ENTRY_SCRIPT = "\n".join(line.lstrip() for line in _lines(_read("entry.sh")))

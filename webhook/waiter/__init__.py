@@ -5,4 +5,5 @@ pod specs carry to whatever Python an image has. So they import little, keep to 
 newer Pythons rewrite with newer quoting), and import each other only as `from webhook.waiter.X import name`.
 """
 
-CARRIED = ("endings", "wait")  # each imports only from those before it; the entry is the last one's `run_in_pod`
+# Each imports only from those before it. The entry is the last one's `run_in_pod`.
+CARRIED = ("endings", "system", "packets", "pace", "probe", "search", "advice", "wait")

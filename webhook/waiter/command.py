@@ -8,7 +8,8 @@ import sys
 from webhook.waiter import wait
 
 USAGE = """usage: startgate wait NAME[:PORT]... [--timeout 30m] [--on-timeout fail|continue]
-  [--check dns|tcp] [--dns-probe true|false] [--hostfile PATH [--self HOSTNAME]]
+  [--check dns|tcp|auto] [--dns-probe true|false] [--hostfile PATH [--self HOSTNAME|@none]]
+  [--watcher HOST:PORT [--end-early true|false] [--barrier true|false]]
 """
 _CHOICES = {
     "on-timeout": ("fail", "continue"),
@@ -63,6 +64,8 @@ def _parse(argv: list[str]) -> tuple[list[str], dict[str, str]]:
             raise ValueError(f"--{option} needs {' or '.join(_CHOICES.get(option, ['a value']))}")
     if not names and "hostfile" not in options and options.get("barrier") != "true":
         raise ValueError("give a name to wait for")
+    if "watcher" in options and ":" not in _checked_target(options["watcher"]):
+        raise ValueError("--watcher needs HOST:PORT")
     options["timeout"] = str(parse_duration(options["timeout"]))
     return names, options
 

@@ -1,6 +1,28 @@
 """How a wait ends. The last log line and the termination message start with one of these words."""
 
+from __future__ import annotations
+
+import os
+
 FOUND = "found"  # the master is there, or the barrier is complete
 FINISHED = "finished"  # the master has already succeeded
 GAVE_UP = "gave up"  # at the deadline, or the wait is hopeless
 LET_GO = "let go"  # a fault of the waiter's own, or what `check: auto` adds has lapsed
+
+TERMINATION_LOG = "/dev/termination-log"
+
+
+def say(message: str) -> None:
+    try:
+        os.write(2, ("startgate: %s\n" % message).encode(errors="replace"))
+    except OSError:
+        pass  # a lost log line must not change how the wait ends
+
+
+def leave_message(message: str) -> None:
+    say(message)
+    try:
+        with open(os.open(TERMINATION_LOG, os.O_WRONLY | os.O_TRUNC), "wb") as log:
+            log.write(message.encode(errors="replace"))
+    except OSError:
+        pass  # outside a pod there is no such file

@@ -1,244 +1,160 @@
-"""The waiter: exits once every name resolves.
-
-This file runs `startgate wait`, and is also carried in pod specs, less its comments and annotations, to run
-on whatever Python an image has. So it imports little, keeps to old syntax (no f-strings, which newer
-Pythons rewrite with newer quoting), and holds no dollar sign for the kubelet to expand.
-
-DNS servers cache "no such name" by name and query type, so polling for an address hides the very record
-it waits for. The waiter asks for a private-use type instead, another one on each tick, and looks the
-address up only once the name exists.
-"""
+"""The wait itself: follows the watcher's advice, sends the search after the names, and keeps the time."""
 
 from __future__ import annotations
 
 import os
 import signal
-import socket
-import sys
 import threading
 import time
 
-GAVE_UP = "gave up"
+from webhook.waiter.advice import ACKNOWLEDGED, REACHING, UNREACHED, Adviser, Answer
+from webhook.waiter.endings import FINISHED, FOUND, GAVE_UP, LET_GO, leave_message, say
+from webhook.waiter.pace import Pace, Turn
+from webhook.waiter.search import Search, Target
+from webhook.waiter.system import read, split_lines
 
-TICK = 0.4  # 150 probes a minute; with the slow rounds, under the 180 queries of Kubeflow's loop
-FIRST_TYPE = 65280  # the start of DNS's private-use range
-TYPES = 90  # 36 s of ticks: outlasts a 30 s cache behind a node's 5 s one
-SLOW_ROUND = 25  # ticks between probes of the less likely full names
-CONFIRMATIONS = 3  # consecutive queries may reach different DNS replicas
-EXISTS, MISSING = 0, 3  # NOERROR, NXDOMAIN
-
-
-def say(message: str) -> None:
-    os.write(2, ("startgate: %s\n" % message).encode(errors="replace"))
-
-
-def split_lines(text: str) -> list[list[str]]:
-    """The words of each line that has any, less comments."""
-    return [words for words in (line.partition("#")[0].split() for line in text.splitlines()) if words]
-
-
-def read(path: str) -> str:
-    with open(path, "rb") as file:
-        return file.read().decode("utf-8", "replace").lstrip("\ufeff")
-
-
-def system_file(path: str) -> list[list[str]]:
-    return split_lines(read(path)) if os.path.exists(path) else []
+LAPSE_SECONDS = 1200  # short of the 30 minutes after which Kueue evicts a job
 
 
 def hostfile_names(text: str, own_hostname: str) -> list[str]:
-    """The hosts in lines like `host slots=2` and `host:2`, without this pod."""
-    names = [words[0].partition(":")[0] for words in split_lines(text)]
+    """The hosts in lines like `host slots=2` and `host:2`, each once, without this pod."""
+    names = dict.fromkeys(words[0].partition(":")[0] for words in split_lines(text))
     return [name for name in names if name.partition(".")[0] != own_hostname]
 
 
-def lookup(name: str) -> list[str]:
-    try:
-        # Bytes spare the import of the IDNA codec.
-        return [str(found[4][0]) for found in socket.getaddrinfo(name.encode(), None, 0, socket.SOCK_STREAM)]
-    except socket.gaierror:
-        return []
+class Wait:
+    """Its endings are a message and an exit code."""
+
+    def __init__(self, targets: list[Target], options: dict[str, str]) -> None:
+        self.targets = self.pending = targets
+        self.timeout = float(options["timeout"].rstrip("s"))
+        self.fails = options.get("on-timeout") != "continue"
+        self.is_auto = options.get("check") == "auto"
+        self.ends_early = options.get("end-early") == "true"
+        self.barrier = options.get("barrier") == "true"
+        self.wake = threading.Event()
+        self.search = Search(self.wake, use_probe=options.get("dns-probe") != "false")
+        self.pace: Pace | None = None
+        self.was_held = self.has_lapsed = False
+        self.answer = REACHING
+        say("waiting for " + self.describe(targets))
+        self.started = time.monotonic()
+        self.adviser = None
+        if "watcher" in options and (targets or self.barrier):
+            self.adviser = Adviser(options["watcher"], [each.name for each in targets], self.wake, barrier=self.barrier)
+
+    def describe(self, targets: list[Target]) -> str:
+        shown = ", ".join(map(str, targets[:3])) + (" and %d more" % (len(targets) - 3) if targets[3:] else "")
+        return shown or ("the job's other pods" if self.barrier else "nobody")
+
+    def run(self) -> tuple[str, int]:
+        deadline, remind_at = self.timeout or float("inf"), 60
+        while True:
+            self.wake.clear()
+            waited = time.monotonic() - self.started
+            self.has_lapsed = self.is_auto and self.ends_early and waited >= LAPSE_SECONDS
+            self.follow(self.adviser.answer() if self.adviser else UNREACHED)
+            if self.search.faults:
+                raise self.search.faults[0]
+            if not (self.pending or self.search.is_paused):
+                return self.release(waited), 0
+            if waited >= deadline or (self.ends_early and self.answer.is_hopeless):
+                return self.give_up(self.timeout if waited >= deadline else int(waited))
+            if waited >= remind_at:
+                remind_at += 60
+                say("still waiting for %s after %d s" % (self.describe(self.pending[:1]), waited))
+            self.wake.wait(min(self.look(), deadline - waited))
+
+    def follow(self, answer: Answer) -> None:
+        if answer.cause and answer.cause != self.answer.cause:
+            say(answer.cause)
+        if answer is UNREACHED and self.answer is not UNREACHED and (self.adviser or self.barrier):
+            say("no answer from the watcher, so %sgoing by name" % ("there is no barrier; " * self.barrier))
+        self.answer = answer
+        is_strict = self.is_auto and not self.has_lapsed
+        self.search.is_paused = answer.hold and (is_strict or self.barrier)
+        for target in self.targets:
+            if is_strict and target.name not in answer.name_only:
+                target.goal = target.port, answer.addresses.get(target.name, [])
+            else:
+                target.goal = 0 if self.is_auto else target.port, []
+        self.pending = [each for each in self.targets if each.reached != each.goal and each.name not in answer.finished]
+
+    def look(self) -> float:
+        """Start this tick's sweep, unless held. Returns the seconds until there is more to do."""
+        if self.search.is_paused:
+            self.pace = None
+            self.was_held |= self.answer not in (REACHING, ACKNOWLEDGED)
+            for target in self.targets:
+                target.addresses_until = 0
+            return 0.05 if self.answer is REACHING else 1
+        self.pace = self.pace or Pace(after_hold=self.was_held)
+        now = time.monotonic()
+        if now >= self.pace.tick_at:
+            due = [target for target in self.pending if target.due <= now]
+            if not due:
+                return 0.1
+            self.search.sweep(due, self.pace.next_turn())
+        return self.pace.tick_at - time.monotonic()
+
+    def adds_to_the_name(self) -> bool:
+        """Whether `check: auto` asks for more than that the names resolve."""
+        addresses, ports = self.answer.addresses.values(), [target.port for target in self.targets]
+        return self.is_auto and (self.answer.hold or any(addresses) or any(ports))
+
+    def release(self, waited: float) -> str:
+        awaited = [target for target in self.targets if target.name not in self.answer.finished]
+        if self.targets and not awaited:
+            return "%s: %s has already succeeded" % (FINISHED, self.describe(self.targets))
+        if self.has_lapsed and self.adds_to_the_name():
+            return "%s after %d s, since %s resolves. %s" % (LET_GO, waited, self.describe(awaited), self.answer.cause)
+        if self.barrier and not (awaited or self.answer.tells):
+            return LET_GO + ": the watcher cannot tell whether the job's other pods are there"
+        return "%s %s after %.1f s" % (FOUND, self.describe(awaited), waited)
+
+    def give_up(self, seconds: float) -> tuple[str, int]:
+        at_barrier = self.barrier and self.answer.hold
+        resolves = not at_barrier and self.last_look()
+        if resolves and not self.adds_to_the_name():
+            return self.release(time.monotonic() - self.started), 0
+        fail = self.fails and not resolves
+        action = "failing the pod" if fail else "starting anyway"
+        hint = self.answer.cause or "Check that its pod is Ready and that a Service selects it."
+        awaited = self.describe(self.pending or self.targets)
+        return "%s on %s after %g s; %s. %s" % (GAVE_UP, awaited, seconds, action, hint), int(fail)
+
+    def last_look(self) -> bool:
+        """Plain lookups, since the probe may have been misled, and what `auto` adds never fails a pod."""
+        self.search.is_paused, patience = True, 6 if self.search.is_paused else 1
+        unseen = [each for each in self.pending if not (self.is_auto and each.addresses)]
+        targets = [Target(each.name, 0 if self.is_auto else each.port) for each in unseen]
+        search, until = Search(self.wake, use_probe=False), time.monotonic() + patience + len(targets) / 100
+        search.sweep(targets, Turn(0, 0))
+        while search.threads and time.monotonic() < until:
+            time.sleep(0.02)
+        return all(target.reached for target in targets)
 
 
-def confirmed_lookup(name: str) -> list[str]:
-    return lookup(name) if all(lookup(name) for _ in range(CONFIRMATIONS - 1)) else []
-
-
-def probe(server: str, name: str, turn: int) -> int | None:
-    """The server's reply code for a name, or None if it gives none in time."""
-    labels = b"".join(bytes([len(label)]) + label for label in name.encode().split(b"."))
-    query_type = (FIRST_TYPE + turn % TYPES).to_bytes(2, "big")
-    query = os.urandom(2) + b"\1\0\0\1\0\0\0\0\0\0" + labels + b"\0" + query_type + b"\0\1"
-    try:
-        with socket.socket(socket.AF_INET6 if ":" in server else socket.AF_INET, socket.SOCK_DGRAM) as udp:
-            udp.settimeout(TICK)
-            udp.connect((server.encode(), 53))
-            udp.send(query)
-            reply = udp.recv(512)
-    except OSError:
-        return None
-    return reply[3] & 15 if len(reply) > 3 and reply[:2] == query[:2] else None
-
-
-def calibrated_server(servers: list[str], services: str) -> str | None:
-    """The first server whose answers to a probe tell a name that exists from one that does not."""
-    for server in servers:
-        for _ in range(CONFIRMATIONS):  # a lost packet is no verdict
-            codes = [probe(server, name + ".default." + services, 0) for name in ("kubernetes", "no--such")]
-            if codes == [EXISTS, MISSING]:
-                return server
-            if None not in codes:
-                break
-    return None
-
-
-def full_names(name: str, search: list[str], services: str) -> list[str]:
-    """What the resolver may complete a name to, likeliest first; none if it lies outside the cluster."""
-    local = next((domain for domain in search if domain.endswith("." + services)), services)
-    bare = name.rstrip(".")
-    if bare.endswith("." + services):
-        return [bare]
-    if bare != name:
-        return []
-    if name.endswith(".svc"):
-        likeliest = name + services[3:]
-    elif name.endswith("." + local.partition(".")[0]):
-        likeliest = name + "." + services
-    elif name.count(".") < 2:
-        likeliest = name + "." + local
-    else:
-        return []
-    others = [name + "." + domain for domain in search] + [name]
-    return [likeliest] + [other for other in others if other != likeliest]
-
-
-def await_name(name: str, *, use_probe: bool) -> list[str]:
-    """Block until the name resolves, and return its addresses."""
-    conf = system_file("/etc/resolv.conf")
-    servers = [words[1] for words in conf if words[0] == "nameserver" and words[1:]]
-    search = [domain.rstrip(".") for words in conf if words[0] == "search" for domain in words[1:]]
-    services = next((domain for domain in search if domain.startswith("svc.")), "")
-    candidates = full_names(name, search, services) if use_probe and services else []
-    server, calibrate_at, last_round = None, 0.0, None
-    while True:
-        if candidates and time.monotonic() >= calibrate_at:
-            server = calibrated_server(servers, services)
-            calibrate_at = time.monotonic() + (60 if server else 10)
-        if not server or any(name in words[1:] for words in system_file("/etc/hosts")):
-            addresses = confirmed_lookup(name)
-            if addresses:
-                return addresses
-            time.sleep(1)
-            continue
-        # Turns come from the clock, so all workers share one cache entry for each.
-        tick = int(time.time() / TICK)
-        turns = [(candidates[0], tick)]
-        if tick // SLOW_ROUND != last_round:
-            last_round = tick // SLOW_ROUND
-            turns += [(other, last_round % 4) for other in candidates[1:]]
-        for candidate, turn in turns:
-            if all(probe(server, candidate, turn) == EXISTS for _ in range(CONFIRMATIONS)):
-                # The full name goes first: if it has no address, the other candidates stay unpoisoned.
-                addresses = lookup(candidate + ".") and confirmed_lookup(name)
-                if addresses:
-                    return addresses
-                time.sleep(1.6 if candidate == candidates[0] else 0)  # another client's miss is cached
-        time.sleep(TICK - time.time() % TICK)
-
-
-def accepts(addresses: list[str], port: int) -> bool:
-    for address in addresses:
-        try:
-            socket.create_connection((address, port), 1).close()
-        except OSError:
-            continue
-        return True
-    return False
-
-
-def await_target(name: str, port: int, *, use_probe: bool) -> None:
-    while True:  # a restarted master has a new address, so look again now and then
-        addresses = await_name(name, use_probe=use_probe)
-        for _ in range(SLOW_ROUND):
-            if not port or accepts(addresses, port):
-                return
-            time.sleep(TICK)
-
-
-def describe(targets: list[tuple[str, int]]) -> str:
-    shown = ", ".join("%s:%d" % target if target[1] else target[0] for target in targets[:3])
-    return shown + (" and %d more" % (len(targets) - 3) if targets[3:] else "")
-
-
-def let_go(fault: Exception) -> int:
-    say("letting the pod go after a fault of the waiter's own: %r" % fault)
-    return 0
-
-
-def wait(targets: list[tuple[str, int]], timeout: float, options: dict[str, str]) -> int:
-    """Keep the time here and look up in threads: a lookup can block, deaf to deadlines and signals."""
-    pending, faults, done = list(targets), [], threading.Event()
-
-    def work(*, use_probe: bool) -> None:
-        try:
-            for target in list(pending):
-                await_target(*target, use_probe=use_probe)
-                pending[:] = [other for other in pending if other != target]
-        except Exception as fault:  # noqa: BLE001 - whatever it is, it must not hold the job
-            faults.append(fault)
-        done.set()
-
-    say("waiting for %s" % (describe(targets) or "nobody"))
-    started = time.monotonic()
-    deadline = started + (timeout or float("inf"))
-    threading.Thread(target=lambda: work(use_probe=options.get("dns-probe") != "false"), daemon=True).start()
-    while not done.wait(min(60, deadline - time.monotonic())) and time.monotonic() < deadline:
-        say("still waiting for %s after %d s" % (describe(pending[:1]), time.monotonic() - started))
-    if not done.is_set():  # in case the probe was misled, end with a real lookup
-        threading.Thread(target=lambda: work(use_probe=False), daemon=True).start()
-        done.wait(0.5)
-    if faults:
-        return let_go(faults[0])
-    if not pending:
-        say("found %s after %.1f s" % (describe(targets) or "nobody", time.monotonic() - started))
-        return 0
-    fail = options.get("on-timeout") != "continue"
-    message = "%s on %s after %g s; %s. Check that its pod is Ready and that a Service selects it." % (
-        GAVE_UP,
-        describe(pending),
-        timeout,
-        "failing the pod" if fail else "starting anyway",
-    )
-    say(message)
-    if os.access("/dev/termination-log", os.W_OK):
-        with open("/dev/termination-log", "w") as log:
-            log.write(message)
-    return int(fail)
-
-
-def run(names: list[str], options: dict[str, str]) -> int:
-    try:
-        targets = [name.partition(":") for name in names]
-        if "hostfile" in options:
-            targets += [(host, "", "") for host in hostfile_names(read(options["hostfile"]), options.get("self", ""))]
-        connects = options.get("check") == "tcp"
-        ports = [(name, int(port) if port and connects else 0) for name, _, port in targets]
-        return wait(ports, float(options["timeout"].rstrip("s")), options)
-    except Exception as fault:  # noqa: BLE001 - whatever it is, it must not hold the job
-        return let_go(fault)
+def read_targets(names: list[str], options: dict[str, str]) -> list[Target]:
+    if "hostfile" in options:
+        names = names + hostfile_names(read(options["hostfile"]), options.get("self", ""))
+    connects = options.get("check") in ("auto", "tcp")
+    parts = [name.partition(":") for name in names]
+    return [Target(name, int(port) if port and connects else 0) for name, _, port in parts]
 
 
 def main(names: list[str], options: dict[str, str]) -> int:
-    for number in (signal.SIGTERM, signal.SIGINT):  # PID 1 has no default handlers
-        signal.signal(number, lambda received, _: os._exit(128 + received))
-    os._exit(run(names, options))  # the job is waiting: skip the interpreter's clean-up
+    try:
+        for number in (signal.SIGTERM, signal.SIGINT):  # PID 1 has no default handlers
+            signal.signal(number, lambda received, _: os._exit(128 + received))
+        message, code = Wait(read_targets(names, options), options).run()
+    except Exception as fault:  # noqa: BLE001 - whatever it is, it must not hold the job
+        message, code = "%s: letting the pod go after a fault of the waiter's own: %r" % (LET_GO, fault), 0
+    leave_message(message.strip())
+    os._exit(code)  # the job is waiting: skip the interpreter's clean-up
 
 
 def run_in_pod(argv: list[str]) -> int:
     """Never returns. startgate wrote the arguments: names, then `--option value` pairs."""
     first = argv.index("--timeout")
     return main(argv[:first], {argv[at][2:]: argv[at + 1] for at in range(first, len(argv), 2)})
-
-
-if __name__ == "__main__":
-    run_in_pod(sys.argv[1:])
