@@ -1,0 +1,38 @@
+"""The hosts that an init container names. It may be waiting for one of them, so they must not wait for it."""
+
+import json
+import re
+from fnmatch import fnmatchcase
+
+from webhook.diagnosis.progress import Json
+
+_MOST_CHARACTERS = 32_000
+_MOST_WORDS = 500
+_VARIABLE = re.compile(r"\$[({]?(\w+)[)}]?")
+_BLANK = re.compile(r"\$\([^()]{0,80}\)|\$?\{[^{}\s]{0,80}\}|\$\w+|%[sd]|(?<=\w-)(?=['\"])")  # filled in at run time
+_WORD = re.compile(r"[a-z0-9*][a-z0-9*.-]*")
+_NUMBER = re.compile(r"\d+")
+
+
+def mentions(container: Json, own_names: tuple[str, ...]) -> tuple[str, ...]:
+    """Every word that could be a host other than the pod itself, with `*` for what is not known."""
+    env = {each["name"]: each["value"][:256] for each in container.get("env") or [] if "value" in each}
+    parts = [*(container.get("command") or []), *(container.get("args") or [])]
+    parts += [json.dumps(container[key]) for key in ("startupProbe", "lifecycle") if key in container]
+    parts += [each.get("value", "") for each in container.get("env") or []]
+    text = _VARIABLE.sub(lambda found: env.get(found[1], found[0]), " ".join(parts)[:_MOST_CHARACTERS])
+    words = dict.fromkeys(word[:128] for word in _WORD.findall(_BLANK.sub("*", text).lower()))
+    others = [word for word in words if word.partition(".")[0] not in own_names]
+    others.sort(key=str.isalpha)  # plain words are the first to be dropped
+    return tuple(others[:_MOST_WORDS])
+
+
+def names_host(word: str, hosts: tuple[str, ...], subdomain: str) -> bool:
+    """Whether it names one of these hosts, or a pod numbered like them: one worker may stand for all."""
+    host, _, rest = word.partition(".")
+    if subdomain and rest.partition(".")[0] == subdomain:
+        return True
+    if host in hosts:
+        return True
+    pattern = _NUMBER.sub("0", host)
+    return any(map(str.isalpha, host)) and any(fnmatchcase(_NUMBER.sub("0", each), pattern) for each in hosts)

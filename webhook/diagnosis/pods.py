@@ -1,0 +1,117 @@
+"""All that is kept of a pod."""
+
+from collections import Counter
+from sys import intern
+from typing import NamedTuple
+
+from pydantic import ValidationError
+
+from webhook.config.resources import amount
+from webhook.diagnosis.mentions import mentions
+from webhook.diagnosis.progress import Json, Progress, condition, current_init_container, moment, progress
+from webhook.diagnosis.verdict import Cause
+from webhook.diagnosis.waiters import Waiter, read_waiter
+from webhook.model.names import BARRIER_PEERS, WAITER_NAME
+from webhook.model.pod import read_pod
+from webhook.model.workload import Gang
+from webhook.operators import identify
+
+
+class PodState(NamedTuple):
+    """Equal for two versions of a pod that differ in nothing that a diagnosis reads."""
+
+    namespace: str
+    name: str
+    uid: str
+    created: float
+    labels: dict[str, str]
+    hostname: str
+    subdomain: str
+    addresses: tuple[str, ...]
+    is_on_host_network: bool
+    uses_cluster_dns: bool
+    kind: str
+    job: str  # empty for a pod that belongs to nothing
+    attempt: int
+    owner: str
+    owner_uid: str
+    gang: Gang | None  # only behind a barrier
+    progress: Progress
+    is_scheduled: bool
+    is_ready: bool
+    has_ended: bool
+    requests: tuple[tuple[str, float], ...]
+    waiter: Waiter | None
+    mentions: tuple[str, ...]  # by the init container that it is in, unless that is its waiter
+
+    @property
+    def hosts(self) -> tuple[str, str]:
+        return self.hostname, self.name
+
+    @property
+    def devices(self) -> dict[str, int]:
+        """The GPUs and other extended resources that it keeps from other pods."""
+        holds = self.is_scheduled and not self.has_ended
+        return {resource: round(count) for resource, count in self.requests if holds and "/" in resource}
+
+    def is_of_same_job(self, other: "PodState") -> bool:
+        return (self.kind, self.job) == (other.kind, other.job)
+
+    def is_superseded_by(self, other: "PodState") -> bool:
+        """Whether it is left from an earlier attempt at the other's job, or from an earlier job of that name."""
+        was_made_again = self.owner == other.owner and self.owner_uid != other.owner_uid
+        is_earlier = self.attempt < other.attempt or (was_made_again and self.created <= other.created)
+        return is_earlier and self.is_of_same_job(other)
+
+
+def read_pod_state(raw: Json, waiter_names: tuple[str, ...] = ()) -> PodState | None:
+    """None for a pod past the limits of what startgate reads."""
+    try:
+        workload = identify(pod := read_pod(raw))
+    except ValidationError:
+        return None
+    metadata, spec, status = raw["metadata"], pod.spec, raw["status"]
+    owner = (metadata.get("ownerReferences") or [{}])[0]
+    waiter, state = read_waiter(raw, waiter_names), progress(raw)
+    has_ended = status.get("phase") in ("Succeeded", "Failed")
+    init = current_init_container(raw) if state.cause in (Cause.STARTING, Cause.FAILED) and not has_ended else None
+    return PodState(
+        namespace=intern(pod.metadata.namespace),
+        name=pod.metadata.name,
+        uid=metadata["uid"],
+        created=moment(metadata["creationTimestamp"]),
+        labels={intern(key): intern(value) for key, value in pod.metadata.labels.items()},
+        hostname=pod.hostname,
+        subdomain=spec.subdomain,
+        addresses=tuple(each["ip"] for each in status.get("podIPs") or []),
+        is_on_host_network=spec.host_network,
+        uses_cluster_dns=spec.dns_policy != "Default" and not (spec.host_network and spec.dns_policy == "ClusterFirst"),
+        kind=workload.kind,
+        job=workload.job if owner or workload.job != pod.display_name else "",
+        attempt=workload.attempt,
+        owner=owner.get("name", ""),
+        owner_uid=owner.get("uid", ""),
+        gang=workload.gang if waiter and BARRIER_PEERS in waiter.names else None,
+        progress=state,
+        is_scheduled=bool(raw["spec"].get("nodeName")),
+        is_ready=condition(raw, "Ready").get("status") == "True",
+        has_ended=has_ended,
+        requests=_requests(raw["spec"]) if waiter else (),
+        waiter=waiter,
+        mentions=mentions(init, (pod.hostname, pod.metadata.name)) if init and init["name"] != WAITER_NAME else (),
+    )
+
+
+def _requests(spec: Json) -> tuple[tuple[str, float], ...]:
+    """As the scheduler counts them: what runs together adds up, and an init container may need more alone."""
+
+    def of(container: Json) -> Counter[str]:
+        requests = (container.get("resources") or {}).get("requests") or {}
+        return Counter({intern(name): float(amount(quantity) or 0) for name, quantity in requests.items()})
+
+    inits = spec.get("initContainers") or []
+    sidecars = [each for each in inits if each.get("restartPolicy") == "Always"]
+    total = sum(map(of, spec["containers"] + sidecars), Counter[str]())
+    for container in inits:
+        total |= of(container)
+    return tuple(total.items())

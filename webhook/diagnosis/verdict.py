@@ -1,0 +1,64 @@
+"""What a diagnosis says."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+
+class Cause(StrEnum):
+    """Why a pod waits. These are the values of a metric's label."""
+
+    RUNNING = "running"  # so what is left to wait for is DNS or the port
+    NOT_READY = "not-ready"
+    NEEDS_WORKER = "needs-worker"
+    UNSCHEDULED = "unscheduled"
+    IMAGE = "image"
+    STARTING = "starting"
+    TERMINATING = "terminating"
+    FINISHED = "finished"
+    FAILED = "failed"
+    NO_POD = "no-pod"
+    NO_SERVICE = "no-service"
+    DEADLOCK = "deadlock"
+    BARRIER = "barrier"
+    UNKNOWN = "unknown"
+
+
+# Seconds for which a cause must last before the wait is hopeless.
+PATIENCE = {Cause.FAILED: 120, Cause.NO_SERVICE: 300, Cause.DEADLOCK: 600}
+
+
+class Advice(StrEnum):
+    """What the waiter should do about a name."""
+
+    HOLD = "hold"
+    NAME_AND_PORT = "name-and-port"
+    NAME_ONLY = "name-only"
+    GO = "go"
+
+
+class Verdict(NamedTuple):
+    """How one name is. In `text`, `{who}` stands for the pod behind it."""
+
+    advice: Advice
+    cause: Cause
+    text: str = ""
+    who: str = ""
+    addresses: tuple[str, ...] = ()  # if there are any, the name must resolve only to these
+    shortages: tuple[str, ...] = ()  # the resources for want of which the pod is unschedulable
+
+    def sentence(self, noun: str = "") -> str:
+        return self.text.replace("{who}", noun or self.who, 1)
+
+
+CANNOT_TELL = Verdict(Advice.NAME_AND_PORT, Cause.UNKNOWN)
+
+
+def foremost(verdicts: list[Verdict]) -> Verdict:
+    """The one that best says why a pod still waits: a hold, then one that may be hopeless, then any trouble."""
+
+    def weight(verdict: Verdict) -> tuple[bool, ...]:
+        is_trouble = verdict.cause not in (Cause.RUNNING, Cause.FINISHED)
+        is_open = verdict.advice is not Advice.GO
+        return verdict.advice is Advice.HOLD, verdict.cause in PATIENCE, bool(verdict.text), is_trouble, is_open
+
+    return max(verdicts, key=weight, default=CANNOT_TELL)
