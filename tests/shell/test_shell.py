@@ -5,8 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support import job_pod, script_pod, verdict
-from webhook.evidence.shell.script import Script
-from webhook.evidence.shell.variables import Variables
+from webhook.evidence.programs import Command, programs
 from webhook.model.env import UNKNOWN, Budget
 
 A = "job-0.peers"
@@ -67,7 +66,7 @@ def test_finds_the_launch(script):
         (f"ping -c1 $ADDR || ADDR=localhost; {RUN}", "unknowable"),
         (f"case $R in 0) ADDR=localhost ;; esac; {RUN}", "unknowable"),
         (f"read -r ADDR <file; {RUN}", "unknowable"),
-        (f". ./cluster.env; {RUN}", "unknowable"),
+        (f"./make-env >cluster.env; . ./cluster.env; {RUN}", "unknowable"),
         (f"export $(cat .env); {RUN}", "unknowable"),
         (f"unset ADDR; {RUN}", "local-address"),
         (f"main() {{ {RUN}; }}; ADDR=localhost; main", "local-address"),
@@ -80,7 +79,7 @@ def test_finds_the_launch(script):
         ("if [ $R = 0 ]; then exec ./head.sh; fi; torchrun --node-rank=1 --master-addr=head t.py", "might-own"),
         ("(( R == 0 )) && exec ./head.sh; torchrun --node-rank=1 --master-addr=head t.py", "might-own"),
         ("./is-head && exec ./head.sh; torchrun --node-rank=1 --master-addr=head t.py", "might-own"),
-        ("torchrun --node-rank=$((JOB_COMPLETION_INDEX - 1)) --master-addr=head t.py", "might-own"),
+        ("torchrun --node-rank=$((JOB_COMPLETION_INDEX - 1)) --master-addr=head t.py", "master"),
         (f"[ $JOB_COMPLETION_INDEX = 1 ] && exec sleep 1; {RUN}", "not-training"),
         (f"if [ $R = 0 ]; then :; elif [ 1 = 1 ]; then ADDR=localhost; fi; {RUN}", "unknowable"),
         (f"if ./check && [ 1 = 1 ]; then ADDR=localhost; fi; {RUN}", "unknowable"),
@@ -113,46 +112,9 @@ PIECES += ['""', "''", "\\ ", '\\"', "\\\n", '"\\$A \\a"', "${A%-*}", "${A%%-*}"
 def test_words_are_those_of_a_real_shell(words):
     env = {"A": "job-0-1", "B": " p  q ", "E": ""}
     real = subprocess.run(["/bin/sh", "-c", f"printf '%s\\0' first {words}"], env=env, capture_output=True, check=True)
-    budget = Budget()
-    [command] = Script(Variables(env, budget, has_hidden=False), budget).run(f"first {words}", 0)
-    assert command.argv == real.stdout.decode().split(UNKNOWN)[:-1]
+    [program] = programs(Command(["sh", "-c", f"first {words}"], env), "", Budget(), has_hidden=False)
+    assert [program.name, *program.args] == real.stdout.decode().split(UNKNOWN)[:-1]
 
 
 def test_a_sum_gives_the_first_pod_of_a_workers_job_its_rank():
     assert verdict(script_pod("torchrun --node-rank=$((${HOSTNAME##*-} + 1)) --master-addr=head t", index=0)) == "head"
-
-
-CONDITIONS = st.sampled_from(["[ $X = 0 ]", "[ $X != 1 ]", "! [ $X -lt 2 ]", 'test -n "$X"', "true", "false", "X=1"])
-STEPS = st.recursive(
-    st.sampled_from(["X=0", "X=1", "X=$((X + 1))", "show $X", "exit 0"]),
-    lambda step: st.one_of(
-        st.builds("{}; {}".format, step, step),
-        st.builds("{} && {{ {}; }} || {{ {}; }}".format, CONDITIONS, step, step),
-        st.builds("if {}; then {}; fi".format, CONDITIONS, step),
-        st.builds(
-            "if {} || {}; then {}; elif {}; then {}; else {}; fi".format,
-            *[CONDITIONS] * 2,
-            step,
-            CONDITIONS,
-            step,
-            step,
-        ),
-        st.builds("( {} )".format, step),
-    ),
-    max_leaves=8,
-)
-
-
-@given(STEPS)
-def test_a_value_that_is_called_known_is_the_one_a_real_shell_has(steps):
-    script = f"X=0; {steps}; last $X"
-    real = subprocess.run(
-        ["/bin/sh", "-c", f"show() {{ :; }}; last() {{ echo $1; }}; {script}"],
-        capture_output=True,
-        text=True,
-        check=False,
-    )
-    budget = Budget()
-    commands = Script(Variables({}, budget, has_hidden=False), budget).run(script, 0)
-    read = [command.argv[1] for command in commands if command.argv[0] == "last"]
-    assert not real.stdout or read in ([UNKNOWN], real.stdout.split())

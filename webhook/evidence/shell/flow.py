@@ -1,111 +1,211 @@
-"""Which parts of a script run. Each answer is True, False, or None where only running it would tell."""
+"""Follows branches and loops. Where it cannot tell which way a script goes, it goes both ways."""
 
-import operator
-from dataclasses import dataclass
+from abc import abstractmethod
+from collections.abc import Callable
+from functools import reduce
 
-from webhook.evidence.shell.variables import Variables
+from webhook.evidence.shell import syntax
+from webhook.evidence.shell.builtins import Status
+from webhook.evidence.shell.conditions import compare
+from webhook.evidence.shell.expansion import MAX_DEPTH, Expander
+from webhook.evidence.shell.outcomes import Command, Jump, Outcome
+from webhook.evidence.shell.patterns import matches
+from webhook.evidence.shell.syntax import Node
+from webhook.evidence.shell.variables import State, are_counted, merge
+from webhook.evidence.shell.words import Unreadable
 from webhook.model.env import UNKNOWN
 
-_OPENERS = {"if": True, "{": True, "while": None, "until": None, "for": None, "select": None, "case": None}
-KEYWORDS = frozenset({*_OPENERS, "then", "do", "!", "else", "elif", "fi", "done", "esac", "}"})
-_COMPARISONS = {f"-{name}": getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")}
+_MAX_UNROLLED = 8
 
 
-def evaluate_test(args: list[str]) -> bool | None:
-    """`[ "$RANK" = 0 ]` and its kin, without the brackets."""
-    match args:
-        case _ if any(UNKNOWN in arg for arg in args):
-            return None
-        case ["-z" | "-n" as test, value]:
-            return bool(value) == (test == "-n")
-        case [left, "=" | "==" | "!=" as test, right] if set(right).isdisjoint("*?[("):
-            return (left == right) == (test != "!=")
-        case [left, test, right] if test in _COMPARISONS and all(n.isdecimal() and len(n) < 19 for n in (left, right)):
-            return bool(_COMPARISONS[test](int(left), int(right)))
-    return None
+class Flow(Expander):
+    """The part of a shell that follows compound commands."""
 
+    commands: list[Command]
+    jumps: list[Jump]
+    loops = 0
+    is_certain = True  # until a test that cannot be decided may have sent this pod another way
 
-def _negated(answer: bool | None) -> bool | None:  # noqa: FBT001 - a value, not a switch
-    return None if answer is None else not answer
+    @abstractmethod
+    def run_leaf(self, node: syntax.Simple | syntax.Pipeline | syntax.Redirected | syntax.Function) -> Outcome: ...
 
+    @abstractmethod
+    def report(self, argv: list[str]) -> None: ...
 
-@dataclass(slots=True)
-class _Block:
-    opener: str
-    runs: bool | None
-    is_open_for_else: bool | None = True  # of an `if`: whether no earlier branch has run
+    def ended(self, status: Status) -> Outcome:
+        return Outcome(None if status is False else self.state, None if status else self.state)
 
+    def tested(self, status: Status) -> Outcome:
+        self.is_certain &= status is not None
+        return self.ended(status)
 
-class Flow:
-    """Follows keywords and operators, and tells the variables when an assignment may not happen."""
+    def run(self, node: Node, state: State | None) -> Outcome:
+        if state is None:
+            return Outcome()
+        if self.depth > MAX_DEPTH:
+            raise Unreadable
+        state.budget.spend()
+        self.state = state.copy()
+        self.depth += 1
+        outcome = self._run(node)
+        self.depth -= 1
+        return outcome
 
-    def __init__(self, variables: Variables) -> None:
-        self._variables = variables
-        self._blocks: list[_Block] = []
-        self._counts: dict[bool | None, int] = {True: 0, False: 0, None: 0}  # of open blocks, by `runs`
-        self._succeeded: bool | None = None
-        self._is_inverted = self._has_ended = False
-        self.is_certain = True  # until a test that cannot be decided may have sent this pod another way
+    def run_apart(self, node: Node, state: State) -> None:
+        """In a subshell, which leaves `state` as it was."""
+        jumps, loops = self.jumps, self.loops
+        self.jumps, self.loops = [], 0
+        try:
+            self.run(node, state)
+        finally:
+            self.state, self.jumps, self.loops = state, jumps, loops
 
-    @property
-    def is_skipping(self) -> bool:
-        return self._has_ended or self._counts[False] > 0
+    def landed(self, kind: str, level: int, since: int) -> Outcome:
+        """Take the jumps that end here."""
+        recent = self.jumps[since:]
+        self.state.budget.spend(10 * len(recent))
+        self.jumps[since:] = [jump for jump in recent if jump[:2] != (kind, level)]
+        return reduce(Outcome.__or__, (jump.outcome for jump in recent if jump[:2] == (kind, level)), Outcome())
 
-    def ran(self, *, succeeded: bool | None) -> None:
-        is_after_doubt = self._innermost in ("&&", "||") and self._blocks[-1].runs is None
-        self._succeeded = None if is_after_doubt else _negated(succeeded) if self._is_inverted else succeeded
-        self._is_inverted = False
+    def call(self, body: Node, args: list[str]) -> Outcome:
+        state, since, loops = self.state, len(self.jumps), self.loops
+        arguments, level = state.arguments, len(state.frames) + 1
+        state.arguments, state.frames, self.loops = tuple(args), (*state.frames, {}), 0
+        outcome = self.run(body, state)
+        outcome |= self.landed("return", level, since)
+        self.loops = loops
 
-    def leave(self, *, is_sure: bool) -> None:
-        """After `exec`, `exit` or `return`, what follows may not run."""
-        self._has_ended = is_sure and not self._counts[None]
-        self.is_certain &= self._innermost == "||"  # `download || exit` is no fork between roles
+        def returned(state: State) -> State:
+            state = state.copy()
+            frame, state.frames, state.arguments = state.frames[-1], state.frames[:-1], arguments
+            for name, variable in frame.items():
+                state.put(name, variable)
+            return state
 
-    def keyword(self, keyword: str) -> None:
-        if keyword in _OPENERS:
-            self.is_certain &= keyword != "case"
-            self._open(_Block(keyword, _OPENERS[keyword]))
-        elif keyword == "!":
-            self._is_inverted = not self.is_skipping
-        elif keyword in ("then", "elif", "else") and self._innermost == "if":
-            is_open = self._close().is_open_for_else
-            if keyword != "then" or is_open is False:
-                self._open(_Block("if", is_open, is_open))
-            else:
-                passed = self._succeeded
-                self.is_certain &= passed is not None or self.is_skipping
-                self._open(_Block("if", passed and is_open, _negated(passed) and is_open))
-        elif keyword != "do" and self._blocks:
-            self._close()
-            self._succeeded = None
+        return Outcome(*(state and returned(state) for state in outcome))
 
-    def operator(self, symbol: str) -> None:
-        if symbol == "&&" == self._innermost and self._blocks[-1].runs is None:
-            return  # what was assigned so far holds for the rest of the chain
-        if self._innermost in ("&&", "||") and symbol not in ("|", "("):
-            self._close()
-        if symbol in ("&&", "||"):
-            self._open(_Block(symbol, self._succeeded if symbol == "&&" else _negated(self._succeeded)))
-        elif symbol == "(":
-            self._open(_Block(symbol, None))
-        elif (symbol, self._innermost) == (")", "("):
-            self._close()
-        elif symbol in (";;", ";;&", ";&") and self._innermost == "case":
-            self._open(self._close())
+    def _run(self, node: Node) -> Outcome:
+        match node:
+            case syntax.Simple() | syntax.Pipeline() | syntax.Redirected() | syntax.Function():
+                return self.run_leaf(node)
+            case syntax.Block():
+                return self._block(node)
+            case syntax.Chain():
+                return self._chain(node)
+            case syntax.If():
+                return self._if(node)
+            case syntax.Not():
+                passed, failed = self.run(node.body, self.state)
+                return Outcome(failed, passed)
+            case syntax.Subshell():
+                self.run_apart(node.body, self.state)
+                return self.ended(None)
+            case syntax.Case():
+                return self._case(node)
+            case syntax.For():
+                return self._for(node)
+            case syntax.While():
+                return self._loop(lambda state: self.run(node.condition, state), node.body, node.step)
+            case _:
+                return self._test(node)
 
-    @property
-    def _innermost(self) -> str:
-        return self._blocks[-1].opener if self._blocks else ""
+    def _test(self, node: syntax.Arithmetic | syntax.Comparison) -> Outcome:
+        before = self.state.copy()
+        if isinstance(node, syntax.Comparison):
+            status = compare(node.words, self)
+        else:
+            number = self.calculate(self.text(node.expression))
+            status = None if number is None else bool(number)
+        if self.is_bash:
+            return self.tested(status)
+        self.state = merge(before, self.state) or before  # dash has neither, and carries on
+        return self.tested(None)
 
-    def _open(self, block: _Block) -> None:
-        self._blocks.append(block)
-        self._counts[block.runs] += 1
-        if block.runs is None:
-            self._variables.enter_branch()
+    def _block(self, node: syntax.Block) -> Outcome:
+        outcome = self.ended(status=True)
+        for number, inner in enumerate(node.nodes, 1):
+            if (state := outcome.either()) is None:
+                break
+            was_certain, done = self.is_certain, (len(self.commands), len(self.jumps))
+            outcome = self.run(inner, state)
+            if number < len(node.nodes) and done == (len(self.commands), len(self.jumps)):
+                self.is_certain = was_certain  # `[ -d /data ] || exit` starts nothing, so it is no fork between roles
+        return outcome
 
-    def _close(self) -> _Block:
-        block = self._blocks.pop()
-        self._counts[block.runs] -= 1
-        if block.runs is None:
-            self._variables.leave_branch()
-        return block
+    def _chain(self, node: syntax.Chain) -> Outcome:
+        outcome = self.ended(status=True)
+        for operator, inner in node.links:
+            (passed, failed), started = outcome, len(self.commands)
+            taken = self.run(inner, passed if operator == "&&" else failed)
+            # `./is-head && exec ./head.sh` is a fork between roles, but `download || exit` is not.
+            if passed and failed and not any(taken) and (operator == "&&" or len(self.commands) > started):
+                self.is_certain = False
+            outcome = taken | (Outcome(None, failed) if operator == "&&" else Outcome(passed, None))
+        return outcome
+
+    def _if(self, node: syntax.If) -> Outcome:
+        outcome = Outcome()
+        rest: State | None = self.state
+        for condition, body in node.clauses:
+            passed, rest = self.run(condition, rest)
+            self.is_certain &= not (passed and rest)
+            outcome |= self.run(body, passed)
+        return outcome | self.run(node.otherwise, rest)
+
+    def _case(self, node: syntax.Case) -> Outcome:
+        subject, outcome = self.text(node.subject), Outcome()
+        rest: State | None = self.state
+        falling: State | None = None
+        for words, body, terminator in node.arms:
+            for word in words:
+                if rest:
+                    self.state = rest.copy()
+                    passed, rest = self.tested(matches(subject, self.pattern(word), rest.budget))
+                    falling = merge(falling, passed)
+            after = self.run(body, falling).either()
+            falling = after if terminator == ";&" else None
+            if terminator == ";;&":
+                rest = merge(rest, after)
+            elif terminator == ";;":
+                outcome |= Outcome(after, after)
+        rest = merge(rest, falling)
+        return outcome | Outcome(rest, rest)
+
+    def _for(self, node: syntax.For) -> Outcome:
+        words = self.fields(node.words)
+        self.report(["for", *words])
+
+        def enter(state: State, word: str) -> State:
+            state = state.copy()
+            state.assign(node.name, word)
+            return state
+
+        if self.loops or len(words) > _MAX_UNROLLED or not are_counted(words):
+            return self._loop(lambda state: Outcome(enter(state, UNKNOWN), state), node.body, syntax.Block(()))
+        since = len(self.jumps)
+        state: State | None = self.state
+        for word in words:
+            state = state and self._round(node.body, enter(state, word))
+        state = merge(state, self.landed("break", self.loops + 1, since).either())
+        return Outcome(state, state)
+
+    def _round(self, body: Node, state: State | None) -> State | None:
+        since = len(self.jumps)
+        self.loops += 1
+        after = self.run(body, state).either()
+        self.loops -= 1
+        return merge(after, self.landed("continue", self.loops + 1, since).either())
+
+    def _loop(self, condition: Callable[[State], Outcome], body: Node, step: Node) -> Outcome:
+        """Go round until the state at the top holds for every round. Only that last pass counts."""
+        top, commands, jumps = self.state, len(self.commands), len(self.jumps)
+        while True:
+            loops, self.loops = self.loops, 0  # a `break` in the condition is not modelled
+            inside, after = condition(top)
+            self.loops = loops
+            wider = merge(top, self.run(step, self._round(body, inside)).either()) or top
+            if wider.is_same(top):
+                after = merge(after, self.landed("break", self.loops + 1, jumps).either())
+                return Outcome(after, after)
+            top = wider
+            del self.commands[commands:], self.jumps[jumps:]

@@ -1,139 +1,204 @@
-"""Follows a script from top to bottom, and yields each command that it may run."""
+"""Follows a script from top to bottom, and lists each command that it may run."""
 
-import re
-from collections.abc import Iterable, Iterator
-from itertools import chain, takewhile
-from typing import NamedTuple
+from webhook.evidence.shell import filters, syntax
+from webhook.evidence.shell.assignments import assign, restored
+from webhook.evidence.shell.builtins import BUILTINS, NOT_IN_DASH, set_options
+from webhook.evidence.shell.cache import parse
+from webhook.evidence.shell.conditions import test
+from webhook.evidence.shell.flow import Flow
+from webhook.evidence.shell.indirect import allow_for_trap, evaluate, run_unseen, source
+from webhook.evidence.shell.outcomes import Command, Jump, Outcome
+from webhook.evidence.shell.redirections import Streams, redirect
+from webhook.evidence.shell.syntax import Node, Parameter, Redirect, Simple, Substitution
+from webhook.evidence.shell.variables import BLANKS, State, Variable
+from webhook.evidence.shell.words import Unreadable
+from webhook.model.env import UNKNOWN, Budget
 
-from webhook.evidence.shell.flow import KEYWORDS, Flow, evaluate_test
-from webhook.evidence.shell.variables import Variables
-from webhook.evidence.shell.words import Part, Token, Unreadable, Word, tokenize
-from webhook.model.env import UNKNOWN, Budget, Env
+__all__ = ["Command", "Script"]
 
-MAX_DEPTH = 8  # of functions, `eval` and shells inside shells
-
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*+\+?=", re.ASCII)
-# Sourcing these sets up an interpreter or a toolkit, and leaves a job's addresses alone.
-_TOOL_SETUP = re.compile(r"activate|conda|mamba|bashrc|profile|set_?env\.sh|setvars\.sh|(bin|cargo)/env\b")
-
-
-class Command(NamedTuple):
-    """A program about to run. `env` is a live view: read it before asking for the next command."""
-
-    argv: list[str]
-    env: Env
-    is_certain: bool = True  # see `Flow.is_certain`
+_CONTROL = frozenset({"[", "test", "eval", "source", ".", "trap", "exit", "return", "break", "continue"})
+# In a POSIX shell, an assignment before one of these outlasts it.
+_SPECIAL = _CONTROL - {"[", "test"} | {":", "exec", "export", "readonly", "local", "set", "shift", "unset", "times"}
 
 
-class Script:
+class Script(Flow):
     """One shell process."""
 
-    def __init__(self, variables: Variables, budget: Budget) -> None:
-        self._variables = variables
-        self._budget = budget
-        self._flow = Flow(variables)
-        self._functions: dict[str, list[Token]] = {}
+    def __init__(self, command: Command, shell: str, hostname: str, budget: Budget, *, has_hidden: bool) -> None:
+        budget.spend(10 * len(command.env))
+        variables = {"HOSTNAME": Variable(hostname)}
+        variables |= {name: Variable(value, is_exported=True) for name, value in command.env.items()}
+        variables["IFS"] = Variable("" if shell == "zsh" else BLANKS)  # zsh does not split variables
+        is_after_source = command.is_after_source or "BASH_ENV" in command.env
+        self.state = State(budget, variables, has_hidden, is_after_source=is_after_source)
+        self.is_bash, self.is_certain = shell == "bash", command.is_certain
+        self.commands, self.jumps = [], []
+        self._shell, self._hostname, self._budget = shell, hostname, budget
+        self._is_substituted = command.is_substituted
+        self._piped = UNKNOWN  # the input of the next simple command, and then its output
+        self._substitutions = 0
+        self._written: list[str] = []
+        self._traps: list[Node] = []
 
-    def run(self, text: str, depth: int) -> Iterator[Command]:
-        return self._follow(tokenize(text, self._budget), depth)
+    def follow(self, text: str, options: list[str], arguments: list[str]) -> list[Command]:
+        set_options(self, ["set", *options, "--", *arguments])
+        self.run(parse(text, self._budget), self.state)
+        return self.commands
 
-    def _follow(self, source: Iterable[Token], depth: int) -> Iterator[Command]:
-        if depth > MAX_DEPTH:
-            raise Unreadable
-        words: list[Word] = []
-        tokens = chain(source, [";"])
-        for token in tokens:
-            if not isinstance(token, Word):
-                if words and token == "()" and not words[-1].raw.endswith("="):
-                    self._define(words[-1].raw, tokens)
-                elif words and token in ("(", "()") and words[-1].raw.endswith("="):
-                    words[-1] = _array(words[-1], tokens if token == "(" else iter(()))
-                    continue
-                elif words and words[0].raw == "[[" and words[-1].raw != "]]":
-                    words.append(Word(token, [Part("text", UNKNOWN, quoted=True)]))
-                    continue
-                elif words or token != "\n":
-                    if words and not self._flow.is_skipping:
-                        yield from self._command(words, depth)
-                    self._flow.operator(token)
-                words = []
-            elif token.raw == "{" and len(words) == 2 and words[0].raw == "function":
-                self._define(words[1].raw, chain([token], tokens))
-                words = []
-            elif not words and token.raw in KEYWORDS:
-                self._flow.keyword(token.raw)
-                words = [token] if token.raw in ("for", "select", "case") else []
-            else:
-                words.append(token)
+    def report(self, argv: list[str], streams: Streams = Streams()) -> None:  # noqa: B008 - it is immutable
+        state, text = self.state, "" if streams.text in (None, UNKNOWN) else streams.text or ""
+        is_certain = self.is_certain and not state.is_after_source
+        context = self._is_substituted, state.is_after_source, streams.inputs, text, state.has_hidden or state.is_lost
+        self.commands.append(Command(argv, state.env(), is_certain, *context))
 
-    def _define(self, name: str, tokens: Iterator[Token]) -> None:
-        body: list[Token] = []
-        depth = 0
-        for token in tokens:
-            brace = token.raw if isinstance(token, Word) else ""
-            depth += (brace == "{") - (brace == "}")
-            if brace == "}" and depth <= 0:
-                self._functions[name] = body[1:]
-                return
-            if depth:
-                body.append(token)
-        raise Unreadable
+    def substitute(self, substitution: Substitution) -> str:
+        before = self._is_substituted, self.is_certain, self.depth, self._piped
+        nodes = substitution.body.nodes
+        self._is_substituted, self._piped = True, UNKNOWN
+        self._substitutions += 1
+        try:
+            self.run_apart(substitution.body, self.state)
+            is_idiom = len(nodes) == 1 and isinstance(nodes[0], Simple | syntax.Pipeline)
+            printed = self._piped if is_idiom else UNKNOWN
+        except Unreadable:
+            printed = UNKNOWN
+        self._is_substituted, self.is_certain, self.depth, self._piped = before
+        text = printed.rstrip("\n" + UNKNOWN)
+        return f"/dev/fd/{UNKNOWN}" if substitution.is_file else text + UNKNOWN * (UNKNOWN in printed[len(text) :])
 
-    def _command(self, words: list[Word], depth: int) -> Iterator[Command]:
-        variables, flow = self._variables, self._flow
-        self._budget.spend(steps=len(words))
-        prefix = list(takewhile(lambda word: _ASSIGNMENT.match(word.raw), words))
-        words = words[len(prefix) :]
-        if not words or words[0].raw in ("export", "declare", "typeset", "readonly", "local"):
-            exports = bool(words) and (words[0].raw == "export" or any(word.raw == "-x" for word in words))
-            for word in words[1:] if words else prefix:
-                variables.declare(variables.text(word.parts), export=exports)
-            flow.ran(succeeded=None if any("$(" in word.raw or "`" in word.raw for word in prefix) else True)
-            return
-        program, *args = argv = [field for word in words for field in variables.fields(word.parts)] or [":"]
-        if program in self._functions:
-            self._budget.spend(steps=len(self._functions[program]))
-            with variables.arguments(args):
-                yield from self._follow(self._functions[program], depth + 1)
-            flow.ran(succeeded=None)
-        elif program == "eval" and UNKNOWN not in args:
-            yield from self.run(" ".join(args), depth + 1)
-        elif program in ("[", "[[", "test", "(("):
-            passed = evaluate_test(args if program == "test" else args[:-1])
-            flow.is_certain &= passed is not None
-            flow.ran(succeeded=passed)
-        elif self._builtin(program, args, words):
-            flow.ran(succeeded=None if program in ("read", "source", ".") else True)
-        else:
-            env = dict(variables.text(word.parts).partition("=")[::2] for word in prefix)
-            yield Command(argv, variables.exported | env if env else variables.exported, flow.is_certain)
-            flow.is_certain &= program != "grep"
-            flow.ran(succeeded=None)
-        if program in ("exit", "return") or (program == "exec" and args):
-            flow.leave(is_sure=program != "return")
+    def run_leaf(self, node: Simple | syntax.Pipeline | syntax.Redirected | syntax.Function) -> Outcome:
+        self._piped = UNKNOWN
+        if isinstance(node, Simple):
+            return self._simple(node, UNKNOWN)
+        if isinstance(node, syntax.Pipeline):
+            return self._pipeline(node)
+        if isinstance(node, syntax.Function):
+            self._budget.spend(len(self.state.functions))
+            self.state.functions = {**self.state.functions, node.name: node.body}
+            self._allow_for_traps()
+            return self.ended(status=True)
+        streams = self._redirect(node.redirects)
+        if streams.inputs or streams.text not in (None, UNKNOWN):
+            self.report([":"], streams)
+        failure = Outcome(None, self.state if streams.may_fail else None)
+        return self.run(node.body, self.state) | failure
 
-    def _builtin(self, program: str, args: list[str], words: list[Word]) -> bool:
-        """Apply a command that runs no program of interest. False if it is not one."""
-        if program == "unset":
-            for name in args:
-                self._variables.unset(name)
-        elif program in ("read", "for", "select"):
-            for name in args if program == "read" else args[:1]:
-                self._variables.assign(name, UNKNOWN)
-        elif program == "set":
-            self._variables.exports_all |= any(arg == "allexport" or (arg[:1] == "-" and "a" in arg) for arg in args)
-        elif program in ("source", ".", "eval"):
-            if not any(_TOOL_SETUP.search(word.raw) for word in words):
-                self._variables.forget_all()
-        else:
-            return program in ("case", "cd", "echo", "exit", "return", ":")
-        return True
+    def _pipeline(self, node: syntax.Pipeline) -> Outcome:
+        state, jumps, loops, piped = self.state, self.jumps, self.loops, UNKNOWN
+        last = Outcome()
+        for inner in node.nodes:
+            self.state, self.jumps, self.loops = state.copy(), [], 0
+            self._budget.spend()
+            last = self._simple(inner, piped) if isinstance(inner, Simple) else self.run(inner, state)
+            piped = self._piped if isinstance(inner, Simple) else UNKNOWN
+        self.state, self.jumps, self.loops, self._piped = state, jumps, loops, piped
+        return self.ended(None) | (last if self._shell == "zsh" else Outcome())  # zsh runs the last one itself
 
+    def _redirect(self, redirects: tuple[Redirect, ...]) -> Streams:
+        streams = redirect(self, redirects)
+        self._written += streams.outputs
+        return streams
 
-def _array(assignment: Word, tokens: Iterator[Token]) -> Word:
-    """`NAME=(a b)` as `NAME=" a b"`, which is enough for the flags that scripts keep in arrays."""
-    parts = list(assignment.parts)
-    for item in takewhile(lambda token: token != ")", tokens):
-        if isinstance(item, Word):
-            parts += [Part("text", " ", quoted=True), *item.parts]
-    return Word(assignment.raw + "()", parts)
+    def _allow_for_traps(self) -> None:
+        traps, self._traps = self._traps, []
+        for handler in traps:
+            allow_for_trap(self, handler)
+        self._traps = traps
+
+    def _simple(self, node: Simple, piped: str) -> Outcome:
+        substitutions = self._substitutions
+        argv = self.fields(node.words)
+        streams = self._redirect(node.redirects) if node.redirects else Streams()
+        streams = streams if streams.text is not None else streams._replace(text=piped)
+        failure = Outcome(None, self.state.copy() if streams.may_fail else None)
+        hidden = {each.name: self.state.variables.get(each.name) for each in node.assignments}
+        for assignment in node.assignments:
+            assign(self, assignment)
+            if argv:
+                self.state.mark(assignment.name, is_exported=True)
+        if not argv:
+            if streams.inputs:  # `$(< file)`
+                self.report([":"], streams)
+            self._piped = UNKNOWN
+            return self.ended(True if substitutions == self._substitutions else None) | failure
+        given = {name: self.state.variables[name] for name in hidden}
+        is_function = argv[0] in self.state.functions
+        outcome = self._dispatch(argv, node, streams)
+        self._piped = UNKNOWN
+        if not (is_function or streams.is_diverted or self.state.is_lost):
+            self._budget.spend(len(streams.text or ""), steps=0)
+            self._piped = filters.output(argv, streams.text or "", self._hostname, self._budget)
+        if hidden:
+            # An unknown command may be no command at all, which makes these plain assignments.
+            may_stay = not argv[0].strip(UNKNOWN) or (not self.is_bash and (is_function or argv[0] in _SPECIAL))
+            outcome = Outcome(*(state and restored(state, hidden, {} if may_stay else given) for state in outcome))
+        return outcome | failure if streams.may_fail else outcome
+
+    def _dispatch(self, argv: list[str], node: Simple, streams: Streams) -> Outcome:
+        state = self.state
+        if body := state.functions.get(argv[0]):
+            return self.call(body, argv[1:])
+        if argv[0] in state.functions or ("/" not in argv[0] and UNKNOWN in argv[0]):
+            self.report(argv, streams)
+            if argv[0] in state.functions or not self._is_program_of_the_image(node.words[0], argv):
+                run_unseen(self.state)
+            return self.ended(None)
+        if argv[0] in ("command", "builtin") and argv[1:] and argv[1] not in ("-v", "-V"):
+            if argv[1].startswith(("-", UNKNOWN, "command", "builtin")) or (argv[0] == "builtin" and not self.is_bash):
+                run_unseen(self.state)
+            argv = argv[1:]
+        program = argv[0]
+        if program in _CONTROL:
+            return self._control(argv, node)
+        if program not in BUILTINS or streams.inputs or (self._is_substituted and program in ("echo", "printf")):
+            if argv != ["exec"] or streams.inputs:
+                self.report(argv, streams)
+            self.is_certain &= program != "grep"
+        elif program == "read" and streams.text != UNKNOWN:
+            self.report(argv, streams)
+        if program in NOT_IN_DASH and not self.is_bash:
+            self.perhaps(lambda: BUILTINS[program](self, argv, UNKNOWN))
+        elif program in BUILTINS:
+            self._budget.spend(steps=len(argv) * (program != "echo"))
+            return self.ended(BUILTINS[program](self, argv, streams.text or ""))
+        return Outcome() if program == "exec" and "".join(argv[1:]).strip(UNKNOWN) else self.ended(None)
+
+    def _is_program_of_the_image(self, word: syntax.Word, argv: list[str]) -> bool:
+        """`$PYTHON t.py`, where the script has not set PYTHON, unless an empty `$SUDO` would uncover a builtin."""
+        state, following = self.state, "".join(argv[1:2])
+        if following in BUILTINS or following in _CONTROL or following in state.functions:
+            return False
+        return (
+            following == "-m"
+            or argv[0].startswith(("python", "pip"))
+            or all(
+                isinstance(part, Parameter) and part.name.isidentifier() and part.name not in state.variables
+                for part in word
+            )
+        )
+
+    def _control(self, argv: list[str], node: Simple) -> Outcome:
+        state = self.state
+        match argv:
+            case ["test", *args] | ["[", *args, "]"]:
+                return self.tested(test(args, is_bash=self.is_bash))
+            case ["exit", *_]:
+                return Outcome()
+            case ["return", *args] if state.frames:
+                status = args == ["0"] if args in (["0"], ["1"]) else None
+                self.jumps.append(Jump("return", len(state.frames), self.ended(status)))
+                return Outcome()
+            case ["break" | "continue" as kind, *args]:
+                count = {"": 1, "1": 1, "2": 2, "3": 3}.get(" ".join(args))
+                if count and count <= self.loops:
+                    self.jumps.append(Jump(kind, self.loops + 1 - count, self.ended(status=True)))
+                    return Outcome()
+                state.is_lost = True
+            case ["eval", *args]:
+                return evaluate(self, " ".join(args), node.source)
+            case ["source" | ".", _, *_]:
+                source(self, argv[1:], node.source, self._written)
+            case ["trap", *args] if len(args) > 1 and not {"EXIT", "0"}.issuperset(args[1 + (args[0] == "--") :]):
+                self._traps.append(parse(args[args[0] == "--"], self._budget))
+                self._allow_for_traps()
+        return self.tested(None) if argv[0] == "[" else self.ended(None)

@@ -1,138 +1,218 @@
-"""A script's variables, and the expansion of words with them."""
+"""What a shell knows at one point of a script, and what is left of it where two paths meet."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from fnmatch import fnmatchcase
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from operator import attrgetter
+from typing import NamedTuple, Self
 
-from webhook.evidence.shell.words import Part, read_word
+from webhook.evidence.shell.syntax import Node
 from webhook.model.env import UNKNOWN, Budget, Env
 
-_PARAMETER = re.compile(r"(\w+|[@*])(\[[@*]\])?(?:(:?[-=?+]|##?|%%?)(.*))?", re.DOTALL | re.ASCII)
-_NUMBER = re.compile(r"0|[1-9][0-9]{0,9}")
-_BLANKS = re.compile(r"[ \t\n]+")
-_LONGEST_OPERAND = 200  # of `${NAME:-operand}`; this also bounds their nesting
+
+class Loose(str):
+    """A word with an unknown part, which may really be no word or several."""
+
+    __slots__ = ()
 
 
-class Variables:
-    """Tracks which values are certain. An assignment that may not have happened leaves its variable unknown."""
+ANY_WORDS = (Loose(UNKNOWN),)
+BLANKS = " \t\n"
+NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+_SET_BY_THE_SHELL = re.compile(
+    r"_|S?RANDOM|SECONDS|EPOCH\w+|LINENO|(OLD)?PWD|E?UID|PPID|GROUPS|SHLVL|SHELLOPTS|OPT(ARG|IND)|REPLY|MAPFILE"
+    r"|PIPESTATUS|FUNCNAME|DIRSTACK|HISTCMD|BASH(?!_REMATCH)\w*"
+)
 
-    def __init__(self, env: Env, budget: Budget, *, has_hidden: bool) -> None:
-        budget.spend(len(env))
-        self.exported = dict(env)
-        self.exports_all = False
-        self._values = dict(env)
-        self._budget = budget
-        self._has_hidden = has_hidden  # envFrom may hold any variable that is not listed
-        self._branches: list[dict[str, str | None]] = []
+Value = str | tuple[str, ...] | None  # a string, an array, or unset
 
-    def assign(self, name: str, value: str, *, export: bool = False) -> None:
-        if self._branches:
-            self._branches[-1].setdefault(name, self._values.get(name))
-        self._values[name] = value
-        if export or self.exports_all or name in self.exported:
-            self.exported[name] = value
 
-    def declare(self, assignment: str, *, export: bool) -> None:
-        """`NAME=value`, `NAME+=more` or, to export it, `NAME`."""
-        name, equals, value = assignment.partition("=")
-        if UNKNOWN in name:
-            self.forget_all()
-        elif name.endswith("+"):
-            self.assign(name[:-1], self._parameter(name[:-1] + "-") + value, export=export)
-        elif equals or (export and name in self._values):
-            self.assign(name, value if equals else self._values[name], export=export)
+class Variable(NamedTuple):
+    """`is_exported` is None where it may be either. A guarded variable does not simply take what it is given."""
 
-    @contextmanager
-    def arguments(self, args: list[str]) -> Iterator[None]:
-        """Set `$@` and `$1` to `$9`, for a script or a function."""
-        given = {"@": " ".join(args)} | dict(zip("123456789", args + [""] * 9, strict=False))
-        outer = {name: self._values.get(name, UNKNOWN) for name in given}
-        self._values |= given
-        yield
-        self._values |= outer
+    value: Value
+    is_exported: bool | None = False
+    is_guarded: bool = False
 
-    def unset(self, name: str) -> None:
-        self.assign(name, "")
-        if not self._branches:
-            self.exported.pop(name, None)
+    def forgotten(self) -> "Variable":
+        return self._replace(value=ANY_WORDS if isinstance(self.value, tuple) else UNKNOWN)
+
+
+Variables = Mapping[str, Variable]
+Frame = Mapping[str, Variable | None]  # what a function's local variables hide
+
+
+@dataclass(slots=True)
+class State:
+    """Its mappings are replaced, never changed, so that a copy is cheap."""
+
+    budget: Budget
+    variables: Variables
+    has_hidden: bool  # envFrom, or code that cannot be seen, may have set any variable that is not listed
+    arguments: tuple[str, ...] = ANY_WORDS
+    functions: Mapping[str, Node | None] = field(default_factory=dict)  # None where it is not sure which
+    frames: tuple[Frame, ...] = ()
+    exports_all: bool | None = False
+    is_after_source: bool = False
+    is_lost: bool = False  # the shell no longer works as it is modelled, so nothing is known from here on
+    _env: Env | None = field(default=None, compare=False)
+
+    def copy(self) -> Self:
+        return type(self)(*_FIELDS(self))
+
+    def is_same(self, other: Self) -> bool:
+        self.budget.spend(2 * len(self.variables))
+        return self == other and _are_same(self.arguments, other.arguments)
+
+    def get(self, name: str) -> Value:
+        """A variable that nobody has set is unknown: the image may define it."""
+        if self.is_lost or name not in self.variables or _SET_BY_THE_SHELL.fullmatch(name):
+            return UNKNOWN
+        return self.variables[name].value
+
+    def is_absent(self, name: str) -> bool:
+        """Whether only the image could define it."""
+        return not (name in self.variables or self.has_hidden or self.is_lost or _SET_BY_THE_SHELL.fullmatch(name))
+
+    def text(self, name: str) -> str:
+        value = self.get(name)
+        return (item(value, 0) if isinstance(value, tuple) else value) or ""
+
+    def appended(self, name: str, more: str) -> str:
+        return more if self.is_absent(name) else self.text(name) + more
+
+    def separators(self) -> str:
+        return BLANKS if self.get("IFS") is None else self.text("IFS")
+
+    def env(self) -> Env:
+        if self._env is None:
+            self.budget.spend(3 * len(self.variables))
+            self._env = {
+                name: value if is_exported and isinstance(value, str) else UNKNOWN
+                for name, (value, is_exported, _) in self.variables.items()
+                if is_exported is not False and value is not None
+            }
+        if self.is_lost:
+            self.budget.spend(3 * len(self.variables))
+            return dict.fromkeys(self.variables, UNKNOWN)
+        return self._env
+
+    def put(self, name: str, variable: Variable | None) -> None:
+        self.budget.spend(len(self.variables) // 4)
+        variables = dict(self.variables)
+        if any(each and each.is_exported is not False for each in (variables.pop(name, None), variable)):
+            self._env = None
+        if variable:
+            variables[name] = variable
+        self.variables = variables
+
+    def assign(self, name: str, value: str | tuple[str, ...]) -> None:
+        old = self.variables.get(name, Variable(None))
+        if isinstance(old.value, tuple) and isinstance(value, str):  # this sets an array's first item
+            self.budget.spend(len(old.value))
+            value = (value, *(ANY_WORDS if item(old.value, 0) == UNKNOWN else old.value[1:]))
+        is_exported = old.is_exported or (old.is_exported if self.exports_all is False else self.exports_all)
+        new = Variable(value, is_exported, old.is_guarded)
+        self.put(name, new.forgotten() if old.is_guarded else new)
+
+    def mark(self, name: str, **attributes: bool | None) -> None:
+        old = self.variables.get(name, Variable(UNKNOWN))
+        self.put(name, old._replace(**attributes))  # type: ignore[arg-type]
+
+    def make_local(self, name: str) -> None:
+        old = self.variables.get(name)
+        if name not in self.frames[-1]:
+            self.budget.spend(len(self.frames[-1]))
+            self.frames = (*self.frames[:-1], {**self.frames[-1], name: old})
+            self.put(name, (old or Variable(None))._replace(value=UNKNOWN))
+
+    def is_local(self, name: str) -> bool:
+        return any(name in frame for frame in self.frames)
+
+    def forget(self, name: str) -> None:
+        """Make a variable unknown in every scope."""
+        unknown = _either(self.variables.get(name), Variable(ANY_WORDS))
+        self.budget.spend(sum(map(len, self.frames)))
+        self.frames = tuple({**frame, name: unknown} if name in frame else frame for frame in self.frames)
+        self.put(name, unknown)
 
     def forget_all(self) -> None:
-        self._budget.spend(10 * len(self._values))
-        self._has_hidden = True
-        for name in self._values:
-            self.assign(name, UNKNOWN)
+        self.budget.spend(25 * (len(self.variables) + sum(map(len, self.frames))))
+        self.variables = {
+            name: each if name == "IFS" else each.forgotten()._replace(is_exported=each.is_exported or None)
+            for name, each in self.variables.items()
+        }
+        self.frames = tuple({name: each and each.forgotten() for name, each in frame.items()} for frame in self.frames)
+        self.has_hidden, self._env = True, None
 
-    def enter_branch(self) -> None:
-        self._branches.append({})
 
-    def leave_branch(self) -> None:
-        for name, before in self._branches.pop().items():
-            self._budget.spend()
-            if self._values[name] != before:
-                self.assign(name, UNKNOWN)
+_FIELDS = attrgetter(*(each.name for each in fields(State)))
 
-    def text(self, parts: list[Part]) -> str:
-        """A word as one string, as in an assignment."""
-        return "".join(map(self._value, parts))
 
-    def fields(self, parts: list[Part]) -> list[str]:
-        """A word as arguments: unquoted variables, and arrays, split at blanks."""
-        fields: list[list[str]] = [[]]
-        for part in parts:
-            value = self._value(part)
-            if part.kind == "text" or (part.quoted and not part.text.endswith(("@", "[@]"))):
-                fields[-1].append(value)
-                continue
-            first, *rest = _BLANKS.split(value)
-            self._budget.spend(steps=len(rest))
-            fields[-1] += filter(None, [first])
-            fields += ([piece] if piece else [] for piece in rest)
-        is_array = any(part.kind == "parameter" and part.text.endswith(("@", "[@]")) for part in parts)
-        return ["".join(field) for field in fields if (any(field) if is_array else field)]
+def item(words: tuple[str, ...], index: int) -> str | None:
+    if any(isinstance(word, Loose) for word in words[: index + 1]):
+        return UNKNOWN
+    return words[index] if index < len(words) else None
 
-    def _value(self, part: Part) -> str:
-        if part.kind == "text":
-            return part.text
-        return self._parameter(part.text) if part.kind == "parameter" else self._sum(part.text)
 
-    def _sum(self, expression: str) -> str:
-        """`$((INDEX + 1))`. Other arithmetic is unknown."""
-        if len(expression) > _LONGEST_OPERAND:
-            return UNKNOWN
-        terms = [term.strip() for term in self._quoted(expression).split("+", 3)]
-        terms = [self._parameter(term) if term.isidentifier() else term for term in terms]
-        return str(sum(map(int, terms))) if all(map(_NUMBER.fullmatch, terms)) else UNKNOWN
+def are_counted(words: tuple[str, ...] | list[str]) -> bool:
+    return Loose not in map(type, words)
 
-    def _quoted(self, text: str) -> str:
-        return self.text(read_word(f'"{text}"', 0, self._budget)[0])
 
-    def _parameter(self, expression: str) -> str:
-        match = _PARAMETER.fullmatch(expression)
-        if not match or len(match[4] or "") > _LONGEST_OPERAND:
-            return UNKNOWN
-        name, operator = match[1], match[3]
-        value = self._values.get(name, UNKNOWN if self._has_hidden else None)
-        self._budget.spend(len(value or ""))
-        if not operator or operator.endswith("?") or value == UNKNOWN:
-            return UNKNOWN if value is None else value  # the image may define what the pod does not
-        operand = self._quoted(match[4])
-        if operator[0] in "#%":
-            return self._trim(value, operator, operand)
-        is_set = bool(value) if operator[0] == ":" else value is not None
-        if operator.endswith("+"):
-            return operand if is_set else ""
-        if operator.endswith("=") and not is_set:
-            self.assign(name, operand)
-        return value or "" if is_set else operand
+def merge(one: State | None, other: State | None) -> State | None:
+    """What holds on both paths. None is a path that is never taken."""
+    if one is None or other is None or one is other:
+        return one or other
+    both = one.copy()
+    both.budget.spend(len(one.arguments))
+    if one.variables is not other.variables:
+        both.budget.spend(4 * (len(one.variables) + len(other.variables)))
+        both.variables, both._env = _merged(one.variables, other.variables), None  # noqa: SLF001
+    if one.functions is not other.functions:
+        both.budget.spend(4 * (len(one.functions) + len(other.functions)))
+        ours, theirs = one.functions, other.functions
+        both.functions = {
+            name: body if ours.get(name) is theirs.get(name) else None for name, body in {**ours, **theirs}.items()
+        }
+    if one.frames is not other.frames:
+        both.budget.spend(10 * sum(map(len, one.frames + other.frames)))
+        both.frames = tuple(map(_merged_frame, one.frames, other.frames))
+    both.arguments = one.arguments if _are_same(one.arguments, other.arguments) else ANY_WORDS
+    both.exports_all = one.exports_all if one.exports_all == other.exports_all else None
+    both.has_hidden |= other.has_hidden
+    both.is_after_source |= other.is_after_source
+    both.is_lost |= other.is_lost
+    return both
 
-    def _trim(self, value: str | None, operator: str, pattern: str) -> str:
-        """`${HOSTNAME%-*}` and its kin."""
-        if value is None or UNKNOWN in value + pattern or len(value) > 253 or len(pattern) > 20:
-            return UNKNOWN
-        self._budget.spend(steps=len(value) + 50)  # compiling a pattern is slow
-        cuts = [(value[:at], value[at:]) for at in range(len(value) + 1)]
-        if operator[0] == "%":
-            cuts = [(tail, head) for head, tail in reversed(cuts)]
-        kept = [rest for removed, rest in cuts if fnmatchcase(removed, pattern)] or [value]
-        return kept[0] if len(operator) == 1 else kept[-1]
+
+def _merged(one: Variables, other: Variables) -> Variables:
+    return {
+        name: each if one.get(name) is other.get(name) else _either(one.get(name), other.get(name))
+        for name, each in {**one, **other}.items()
+    }
+
+
+def _merged_frame(one: Frame, other: Frame) -> Frame:
+    """A variable that is local on one path only may keep what the function gave it."""
+    return {
+        name: each
+        if name in one and name in other and one[name] == other[name]
+        else _either(each, Variable(UNKNOWN, None))
+        for name, each in {**one, **other}.items()
+    }
+
+
+def _either(one: Variable | None, other: Variable | None) -> Variable:
+    one, other = one or Variable(UNKNOWN), other or Variable(UNKNOWN)
+    is_array = isinstance(one.value, tuple) or isinstance(other.value, tuple)
+    return Variable(
+        one.value if _are_same(one.value, other.value) else ANY_WORDS if is_array else UNKNOWN,
+        one.is_exported if one.is_exported == other.is_exported else None,
+        one.is_guarded or other.is_guarded,
+    )
+
+
+def _are_same(one: Value, other: Value) -> bool:
+    if isinstance(one, tuple) and isinstance(other, tuple):
+        return one == other and list(map(type, one)) == list(map(type, other))
+    return one == other
