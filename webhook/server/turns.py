@@ -10,7 +10,7 @@ from webhook.server.body import Refusal
 Accounts = tuple[Hashable, ...]  # whom a review's time is charged to
 
 _COSTLY_SECONDS = 0.005  # a usual review takes a twentieth of this
-_REST = 0.25  # of a costly review's time, left after it for handshakes and reads, so that others can join the queue
+_IDLE_SECONDS = 0.002  # a pause this long with next to no work in it shows that the sockets are dealt with
 _HALF_LIFE_SECONDS = 1  # old use fades, or a job that has queued for long would starve behind a newcomer
 
 
@@ -30,6 +30,7 @@ class Turns:
     def __init__(self, accounts_of: Callable[[bytes], Accounts]) -> None:
         self._accounts_of = accounts_of
         self._is_crowded = False
+        self._resting: asyncio.Task[None] | None = None  # the loop keeps no reference of its own
         self._queue: list[_Ticket] = []
         self._used: dict[Hashable, float] = {}
 
@@ -45,7 +46,7 @@ class Turns:
             cost = time.monotonic() - started
             if accounts is not None or cost > _COSTLY_SECONDS:
                 self._is_crowded = True
-                asyncio.get_running_loop().call_later(cost * _REST if cost > _COSTLY_SECONDS else 0, self._call_next)
+                self._resting = asyncio.create_task(self._rest_and_call_next(cost))
                 self._charge(self._accounts_of(body) if accounts is None else accounts, cost)
 
     async def _wait(self, body: bytes, hang_up: Callable[[], Awaitable[object]]) -> Accounts:
@@ -67,6 +68,15 @@ class Turns:
         self._used = {account: used * fading for account, used in self._used.items()}
         for account in accounts:
             self._used[account] = self._used.get(account, 0) + seconds
+
+    async def _rest_and_call_next(self, cost: float) -> None:
+        """Others cannot join the queue until their handshakes and reads are done, so those may take as long again."""
+        end, is_busy = time.monotonic() + cost, cost > _COSTLY_SECONDS
+        while is_busy and time.monotonic() < end:
+            before = time.thread_time()
+            await asyncio.sleep(_IDLE_SECONDS)
+            is_busy = time.thread_time() - before > _IDLE_SECONDS / 10
+        self._call_next()
 
     def _call_next(self) -> None:
         used = {account: self._used.get(account, 0) for ticket in self._queue for account in ticket.accounts}
