@@ -46,11 +46,13 @@ def test_settings_are_followed():
     assert yaml.safe_load(printed.stdout)["spec"]["imagePullSecrets"] == [{"name": "mirror-credentials"}]
 
 
-def test_a_job_says_how_to_get_its_pods():
-    result = startgate("explain", *(CASES / case / "job.yaml" for case in ("pytorchjob", "volcano-mpi", "statefulset")))
-    assert result.returncode == 1
-    for selector in ("training.kubeflow.org/job-name=resnet", "volcano.sh/job-name=ring", "app=whisper"):
-        assert f"kubectl get pods -n ml-team -l {selector} -o yaml | startgate explain -" in result.stderr
+def test_a_job_is_explained_by_its_first_pods():
+    result = startgate("explain", "-", stdin=(CASES / "indexed-job/job.yaml").read_text())
+    assert result.returncode == 0
+    heading, master, worker = result.stdout.splitlines()
+    assert heading == "Job ddp, predicted from its manifest (the first pods of each role):"
+    assert master.startswith("ddp-0: left alone (master)")
+    assert worker.startswith("ddp-1: waits for ddp-0.ddp-peers")
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,13 @@
 """A pod's place in its job, as its operator's file describes it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
 from webhook.model.dial import Protocol
 from webhook.model.env import Env
+from webhook.model.manifest import Json, Manifest
 from webhook.model.plan import Reason
 from webhook.model.pod import Container, Pod
 
@@ -73,12 +74,19 @@ class Workload:
     order_of: Callable[[str], Order] = lambda _: Order.UNKNOWN  # takes the first label of a name
 
 
+# From a job and the other objects in the files to what its controller makes: the first Pods of each role, their
+# Services, and other jobs, which are predicted in turn.
+Predict = Callable[[Manifest, Sequence[Manifest]], Iterator[Json]]
+
+
 class Operator(NamedTuple):
     """What one file of `webhook.operators` offers."""
 
     describe: Callable[[Pod], Workload | None]  # None for a pod that is not this operator's
     waiters: tuple[str, ...] = ()  # the names of its own waiting init containers
     stock_address: Callable[[Container], str] = lambda _: ""  # what such a waiter waits for, if it may be replaced
+    predictions: Mapping[str, Predict] = {}  # for `explain`, by a manifest's `group/Kind`
+    templates: tuple[str, ...] = ()  # kinds that hold a pod template for its jobs, and make no pods themselves
 
 
 def owner_name(pod: Pod, *kinds: str) -> str:

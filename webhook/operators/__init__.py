@@ -10,6 +10,7 @@ _MODULES = (
     "kuberay",
     "mpijob",
     "kubeflow",
+    "trainjob",
     "jobset",
     "leaderworkerset",
     "volcano",

@@ -1,9 +1,13 @@
 """Volcano Jobs. Pods are `<job>-<task>-<index>.<job>`, and each task is a role with a name of the user's choice."""
 
+import json
 import re
+from collections.abc import Iterator, Sequence
 
 from webhook.model.dial import OTHER_HOSTS
+from webhook.model.manifest import Json, Manifest
 from webhook.model.pod import Pod
+from webhook.model.prediction import Draft, Values, add_env, every, first, headless_service
 from webhook.model.workload import Mpi, Operator, Order, Workload, number
 
 _PREFIX = "volcano.sh/"
@@ -54,4 +58,66 @@ def _first_hosts(pod: Pod, job: str) -> dict[str, str]:
     return {match[1]: f"{job}-{match[1].lower().replace('_', '-')}-0.{job}" for match in found if match}
 
 
-OPERATOR = Operator(describe, waiters=("wait-for-master",))
+def predict(job: Manifest, _others: Sequence[Manifest]) -> Iterator[Json]:
+    tasks = {task.text("name", f"default{index}"): task for index, task in enumerate(job.parts("spec.tasks"))}
+    plugins = job.part("spec.plugins")
+    has_names = any(plugin in plugins for plugin in ("svc", "pytorch", "tensorflow", "mpi"))
+    if has_names:
+        yield headless_service(job, job.name, {_PREFIX + "job-name": job.name})
+    for task_name, task in tasks.items():
+        for index in first(task.number("replicas", 0)):
+            name, draft = f"{job.name}-{task_name}-{index}", Draft(task.part("template"))
+            draft.mark({_PREFIX + "job-name": job.name, _PREFIX + "task-spec": task_name})
+            draft.mark({_PREFIX + "task-index": str(index)})
+            draft.labels[_PREFIX + "job-namespace"] = job.namespace
+            if draft.spec.get("hostNetwork"):
+                draft.spec.setdefault("dnsPolicy", "ClusterFirstWithHostNet")
+            if has_names:
+                _svc_plugin(draft, name, job, tasks)
+            if "env" in plugins:
+                add_env(draft.all_containers, {"VK_TASK_INDEX": index, "VC_TASK_INDEX": index})
+            add_env(draft.containers, _framework_env(job, tasks, task_name, index))
+            yield draft.pod(job, name)
+
+
+def _svc_plugin(draft: Draft, name: str, job: Manifest, tasks: dict[str, Manifest]) -> None:
+    draft.spec["hostname"] = draft.spec.get("hostname") or name
+    draft.spec["subdomain"] = draft.spec.get("subdomain") or job.name
+    source = f"{job.name}-svc"
+    keys = [f"VC_{task.upper().replace('-', '_')}_{what}" for task in tasks for what in ("HOSTS", "NUM")]
+    add_env(draft.all_containers, {key: {"configMapKeyRef": {"name": source, "key": key}} for key in keys})
+    draft.mount(draft.all_containers, "/etc/volcano", {"name": source, "configMap": {"name": source}})
+
+
+def _framework_env(job: Manifest, tasks: dict[str, Manifest], own_task: str, index: int) -> Values:
+    """What the pytorch, tensorflow and mpi plugins add. Their flags say which task plays which part."""
+
+    def option(plugin: str, name: str, default: str = "") -> str:
+        given = re.findall(rf"(?:^| )--?{name}[= ](\S+)", " ".join(plugins.texts(plugin)))
+        return given[-1] if given else default or name
+
+    def host(task: str, index: int) -> str:
+        spec = tasks[task].part("template.spec")
+        return f"{spec.text('hostname', f'{job.name}-{task}-{index}')}.{spec.text('subdomain', job.name)}"
+
+    def hosts(task: str) -> list[str]:
+        return [host(task, index) for index in every(tasks[task].number("replicas", 0))] if task in tasks else []
+
+    plugins, total = job.part("spec.plugins"), sum(task.number("replicas", 0) for task in tasks.values())
+    env: dict[str, str | int] = {}
+    if "pytorch" in plugins and (master := option("pytorch", "master")) in tasks:
+        env |= {"MASTER_ADDR": host(master, 0), "MASTER_PORT": option("pytorch", "port", "23456"), "WORLD_SIZE": total}
+        if own_task in (master, option("pytorch", "worker")):
+            env["RANK"] = 0 if own_task == master else index + 1
+    if "tensorflow" in plugins and total > 1:
+        port = option("tensorflow", "port", "2222")
+        roles = {option("tensorflow", role): role for role in ("ps", "worker", "chief", "evaluator")}
+        cluster = {role: [f"{each}:{port}" for each in hosts(task)] for task, role in roles.items() if task in tasks}
+        config = {"cluster": cluster, "task": {"type": roles.get(own_task, own_task), "index": index}}
+        env["TF_CONFIG"] = json.dumps(config, separators=(",", ":"))
+    if "mpi" in plugins and own_task == option("mpi", "master"):
+        env["MPI_HOST"] = ",".join(hosts(option("mpi", "worker")))
+    return env
+
+
+OPERATOR = Operator(describe, waiters=("wait-for-master",), predictions={"batch.volcano.sh/Job": predict})
