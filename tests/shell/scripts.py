@@ -19,7 +19,7 @@ $(echo "$H" @ cut -d, -f2) | $(hostname) | $(unseen) | "$(unseen)" | ${V:-$(unse
 """
 BASH_WORDS = r"""
 ${V/-/_} | ${H//,/ } | ${V:1} | ${V: -1} | ${V:1:2} | ${V^^} | ${!P} | ${V[0]} | ${V[1]} | "${V[@]}" | ${V[*]} | ${#V[@]}
-${V[-1]} | $((R++)) | $((--R)) | $[R=4] | {a,b} | x{1..2} | $'a\tb' | $'\x41' | $"x" | ${V[R=0]} | ${V:R=1} | "${@:2}" | $((10#08))
+${V[-1]} | $((R++)) | $((--R)) | $[R=4] | {a,b} | x{1..2} | $'a\tb' | $'\x41' | $"x" | "${@:0:2}" | "${V[@]:1}" | ${V[R=0]} | ${V:R=1} | "${@:2}" | $((10#08))
 ${BASH_REMATCH[1]} | $(cut -d. -f1 <<< "$V") | ${!P:=i} | "${V[@]:-e}" | "x${V[@]}y"
 """
 CONDITIONS = """
@@ -33,13 +33,13 @@ BASH_CONDITIONS = """
 """
 STEPS = """
 V=W | V=W | V=W | R=1 | V=W V=W | export V=W | export V | V=W show | show | show | show | F | F W W | V=W F | V=W : | V=W true
-unset V | shift | shift 2 | set -- W W | set -a | set +a | : W | local V | local V=W | local V=W V=W | readonly V=W | eval 'V=W'
+unset V | shift | shift 2 | set -- W W | set -a | set +a | : W | local V | local V="$@" | local V=W | local V=W V=W | readonly V=W | eval 'V=W'
 eval "V=$R" | $(unseen) | $(echo export) V=W | command export V=W | read V < /dev/null | read V V <<END¶a b c¶END¶: | getopts a: V -a 1
 IFS=- | IFS= | unset IFS | F() { S; S; } | F() { local V=W; S; C && return; S; } | F() ( S ) | unset -f F | C && return 1 | C @@ exit
 if C; then S; fi | if C; then S; else S; fi | if C; then S; elif C; then S; S; fi | C && { S; } | C @@ { S; } | C && { S; } @@ { S; }
 ( S; S ) | { S; } @ cat | true @ { S; } | { S; } & wait | { S; } > /dev/null | { S; } < /missing | for V in W W; do L; L; done
 for V; do L; done | for i in $(unseen) 1 2; do L; L; done | while again; do L; L; done | until ! again; do L; done
-case W in x@1) S;; job-*) S;; *) S;; esac | case $R in [0-1]) S;; 2) S;; esac | sh -c 'show' | env -u V V=W show | env -i show
+case W in x@1) S;; job-*) S;; *) S;; esac | case $R in [0-1]) S;; 2) S;; esac | V=W eval 'V=W' | V=W read V < /dev/null | set -e | export V="$@" | sh -c 'show' | env -u V V=W show | env -i show
 trap 'V=t' USR1; kill -USR1 $$ | cat <<END >/dev/null¶W¶END¶: | V+=W | declare V=W | let R=R+1 | alias true='V=z'¶true
 """
 BASH_STEPS = """
@@ -47,7 +47,7 @@ V=(W W) | V+=(W) | V[1]=W | declare -i V | declare -l V=X | declare -n V=B | dec
 local -a V=(W W) | export -n V | ((R--)) | ((R = R * 2, R++)) | let R++ | printf -v V %s W | printf -v V %03d 1 | mapfile V <<< W
 read -r V <<< W | IFS=, read -r V V <<< "$H" | IFS=, read -ra V <<< "$H" | read -a V <<< W | P=V | unset 'V[0]' | exec {V}>/dev/null
 for ((R = 0; R < 2; R++)); do again @@ break; L; done | case W in x) S;& 1) S;;& *) S;; esac | shopt -s lastpipe | trap 'V=e' ERR
-source <(echo V=s) | echo V=f > made; . ./made | function F { S; } | builtin shift | IFS=$'\\n\\t' | set -k | bash -c 'show' 0 W W
+source <(echo V=s) | echo V=f > made; . ./made | function F { S; } | builtin shift | IFS=$'\\n\\t' | shopt -s nocasematch | bash -c 'show' 0 W W
 """
 LOOP_STEPS = "S | S | S | C && break | C && continue | if C; then S; break; fi | C && break 2"
 PLACEHOLDER = re.compile(r"(?<![A-Za-z_])(?:[VWCSLF]|show)(?![A-Za-z_])")

@@ -16,6 +16,8 @@ RUN = "torchrun --master-addr=$ADDR t.py"
     "script",
     [
         RUN,
+        f"ADDR=$(getent hosts $ADDR | cut -d' ' -f1); {RUN}",
+        "torchrun $FROM_THE_IMAGE --master-addr=$ADDR t.py",
         f"set -euo pipefail\n# it's a comment\ncd /app && pip install -r r.txt && exec {RUN} 2>&1 | tee log",
         'torchrun \\\n  --nproc-per-node $(nvidia-smi -L | wc -l) \\\n  --master-addr "${ADDR}" t.py',
         "torchrun --node-rank=$((JOB_COMPLETION_INDEX + 1)) --master-addr=$ADDR t.py",
@@ -59,11 +61,10 @@ def test_finds_the_launch(script):
     ("script", "reason"),
     [
         (f"ADDR=localhost; {RUN}", "local-address"),
-        (f"ADDR=$(getent hosts $ADDR | cut -d' ' -f1); {RUN}", "unknowable"),
         (f"ADDR=`hostname -i`; {RUN}", "unknowable"),
         (f"if [ $R = 0 ]; then ADDR=localhost; fi; {RUN}", "unknowable"),
         (f"[ $R = 0 ] && ADDR=localhost\n{RUN}", "unknowable"),
-        (f"ping -c1 $ADDR || ADDR=localhost; {RUN}", "unknowable"),
+        (f"./probe || ADDR=localhost; {RUN}", "unknowable"),
         (f"case $R in 0) ADDR=localhost ;; esac; {RUN}", "unknowable"),
         (f"read -r ADDR <file; {RUN}", "unknowable"),
         (f"./make-env >cluster.env; . ./cluster.env; {RUN}", "unknowable"),
@@ -71,7 +72,6 @@ def test_finds_the_launch(script):
         (f"unset ADDR; {RUN}", "local-address"),
         (f"main() {{ {RUN}; }}; ADDR=localhost; main", "local-address"),
         ("torchrun --master-addr='$ADDR' t.py", "unknowable"),
-        ("torchrun $FROM_THE_IMAGE --master-addr=$ADDR t.py", "unknowable"),
         ("PET_MASTER_ADDR=$ADDR; torchrun t.py", "local-address"),
         (f"# {RUN}\nsleep 1", "not-training"),
         (f"echo '{RUN}'", "not-training"),
@@ -118,3 +118,10 @@ def test_words_are_those_of_a_real_shell(words):
 
 def test_a_sum_gives_the_first_pod_of_a_workers_job_its_rank():
     assert verdict(script_pod("torchrun --node-rank=$((${HOSTNAME##*-} + 1)) --master-addr=head t", index=0)) == "head"
+
+
+def test_a_script_of_100_kb_is_read():
+    step = 'if [ -d /d/%d ]; then\n  echo "copying $NAME to the scratch disk"\n  cp -r /d/part /scratch/\nfi\n'
+    for line in (step, "pip install --no-cache-dir package-%d==1.0\n", "export SETTING_NUMBER_%d=some-longer-value\n"):
+        script = "".join(line % number for number in range(100_000 // len(line)))
+        assert verdict(script_pod(script + RUN, {"ADDR": A})) == A

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from webhook.evidence.launchers import LAUNCHERS
 from webhook.evidence.shell.script import Command, Script
-from webhook.evidence.shell.variables import ANY_WORDS, are_counted
 from webhook.evidence.shell.words import Unreadable
 from webhook.model.env import UNKNOWN, Budget, Env
 
@@ -110,7 +109,7 @@ def _apply_option(wrapper: str, word: str, previous: str, env: dict[str, str]) -
 
 
 def _script(args: list[str], given: str) -> tuple[str, list[str], list[str]] | None:
-    """A shell's script, its options as `set` takes them, and its arguments. None for a shell that runs a file."""
+    """A shell's script, its options as `set` takes them, and its arguments from `$0` on. None if it runs a file."""
     options: list[str] = []
     flags, index = "", 0
     while index < len(args) and args[index].startswith(("-", "+")):
@@ -123,8 +122,8 @@ def _script(args: list[str], given: str) -> tuple[str, list[str], list[str]] | N
                 index += 1
     rest = args[index:]
     if "c" in flags:
-        return (rest[0], options, rest[2:] if are_counted(rest[:2]) else list(ANY_WORDS)) if rest else None
-    return (given, options, rest) if given and ("s" in flags or not rest) else None
+        return (rest[0], options, rest[1:]) if rest else None
+    return (given, options, [UNKNOWN, *rest]) if given and ("s" in flags or not rest) else None
 
 
 def _python_program(args: list[str]) -> tuple[str, list[str], str]:

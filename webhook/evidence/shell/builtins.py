@@ -28,6 +28,7 @@ def _declare(shell: Expander, argv: list[str], _given: str) -> Status:
         state.is_lost = True
     is_local = bool(state.frames) and program in ("local", "declare", "typeset") and "g" not in flags
     is_modelled = flags <= set("n" if program == "export" else "xrag") and (is_local or program != "local")
+    flags |= {"export": {"x"}, "readonly": {"r"}}.get(program, set())
     status: Status = True
     for word in argv[1 + len(options) :]:
         if isinstance(word, Loose) or not (declared := _DECLARED.fullmatch(word)):
@@ -40,11 +41,11 @@ def _declare(shell: Expander, argv: list[str], _given: str) -> Status:
             state.mark(name, is_guarded=True, is_exported=None)
         elif is_local:
             state.make_local(name)
-        if name in state.variables and state.variables[name].is_guarded:
+        if state.is_guarded(name):
             status = None
         if sign:
-            state.assign(name, value if sign == "=" else state.appended(name, value))
-        _mark(shell, name, flags | {"export": {"x"}, "readonly": {"r"}}.get(program, set()))
+            state.assign(name, value if sign == "=" else state.appended(name, value), export="x" in flags)
+        _mark(shell, name, flags)
     return status if argv[1:] else None
 
 
@@ -67,8 +68,7 @@ def _unset(shell: Expander, argv: list[str], _given: str) -> Status:
             state.functions = {**state.functions, name: None}
         if options == ["-f"]:
             continue
-        is_guarded = name in state.variables and state.variables[name].is_guarded
-        if NAME.fullmatch(name) and options in ([], ["-v"]) and not (is_guarded or state.is_local(name)):
+        if NAME.fullmatch(name) and options in ([], ["-v"]) and not (state.is_guarded(name) or state.is_local(name)):
             state.put(name, Variable(None))
         else:
             _forget_named(shell, ["unset", name], "")
@@ -94,7 +94,7 @@ def _read(shell: Expander, argv: list[str], given: str) -> Status:
     """`IFS=, read -r first rest <<< "$HOSTS"`, or `read -ra`. Whatever else is read is unknown."""
     state, options = shell.state, list(takewhile(lambda word: word in ("-r", "-a", "-ra"), argv[1:]))
     names, separator = argv[1 + len(options) :], state.separators()
-    if not names or not all(map(NAME.fullmatch, names)):
+    if not names or not all(map(NAME.fullmatch, names)) or any(map(state.is_guarded, names)):
         return _forget_named(shell, argv, given)
     line = given.partition("\n")[0]
     state.budget.spend(10 * len(line))

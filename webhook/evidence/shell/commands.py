@@ -3,7 +3,18 @@
 import re
 from abc import ABC
 
-from webhook.evidence.shell.syntax import Assignment, Block, Node, Parameter, Part, Redirect, Simple, Text, Word
+from webhook.evidence.shell.syntax import (
+    Assignment,
+    Block,
+    Node,
+    Parameter,
+    Part,
+    Redirect,
+    Simple,
+    Text,
+    Unsplit,
+    Word,
+)
 from webhook.evidence.shell.words import BARE, DOCUMENT, Unreadable, WordReader
 from webhook.model.env import UNKNOWN, Budget
 
@@ -108,10 +119,10 @@ class CommandReader(WordReader, ABC):
         if assignment.items is not None or assignment.subscript is not None:
             arrays.append(assignment)
             return assignment.name
-        parts = tuple(part._replace(quoted=True) for part in assignment.value)
+        parts = assignment.value
         if _holds(assignment.value, "{"):  # `export A={a,b}` assigns twice
             parts = _unknown(parts)
-        return (Text(self.text[start : match.end()], quoted=True), *parts)
+        return (Text(self.text[start : match.end()], quoted=True), Unsplit(parts))
 
     def _assignment(self, match: re.Match[str]) -> Assignment:
         self.budget.spend()

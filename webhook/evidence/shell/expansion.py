@@ -8,7 +8,7 @@ from typing import TypeVar
 from webhook.evidence.shell import patterns
 from webhook.evidence.shell.arithmetic import as_text, calculate
 from webhook.evidence.shell.fields import Kind, Piece, split_word
-from webhook.evidence.shell.syntax import Arithmetic, Parameter, Substitution, Text, Word
+from webhook.evidence.shell.syntax import Arithmetic, Parameter, Substitution, Text, Unsplit, Word
 from webhook.evidence.shell.variables import ANY_WORDS, NAME, Loose, State, Value, are_counted, item, merge
 from webhook.evidence.shell.words import Unreadable
 from webhook.model.env import UNKNOWN
@@ -17,6 +17,7 @@ T = TypeVar("T")
 
 MAX_DEPTH = 64  # of commands and words inside each other, through functions and `eval` too
 
+_HOME = re.compile("^~[^/]*")
 _SLICE = re.compile(r" ?(-?(?:0|[1-9]\d{0,5}))(?::(0|[1-9]\d{0,5}))?", re.ASCII)
 _ALL = ((Text("@", quoted=True),), (Text("*", quoted=True),))
 
@@ -26,6 +27,7 @@ class Expander(ABC):
 
     state: State
     is_bash: bool
+    own_name = UNKNOWN  # `$0`
     depth = 0
 
     @abstractmethod
@@ -48,7 +50,7 @@ class Expander(ABC):
         """A word as a pattern, which is unknown if it quotes a special character."""
         pieces = self.pieces(word)
         is_quoted = any(kind is Kind.QUOTED and not set(special).isdisjoint(text) for text, kind in pieces)
-        return UNKNOWN if is_quoted or pieces[:1] == [("~", Kind.WRITTEN)] else "".join(text for text, _ in pieces)
+        return UNKNOWN if is_quoted else "".join(text for text, _ in pieces)
 
     def fields(self, words: Iterable[Word]) -> list[str]:
         fields: list[str] = []
@@ -67,7 +69,10 @@ class Expander(ABC):
         for part in word:
             kind = Kind.QUOTED if part.quoted else Kind.EXPANDED
             if isinstance(part, Text):
-                new = [(part.text, kind if part.quoted else Kind.WRITTEN)]
+                text = part.text if part.quoted or pieces else _HOME.sub(UNKNOWN, part.text)
+                new = [(text, kind if part.quoted else Kind.WRITTEN)]
+            elif isinstance(part, Unsplit):
+                new = [(self.text(part.value), kind)]
             elif isinstance(part, Parameter):
                 new = self._parameter(part, kind)
             elif isinstance(part, Arithmetic):
@@ -89,8 +94,7 @@ class Expander(ABC):
         if operator.endswith("?") or not (operator or part.operand):
             return self._spread(part, value, kind)
         if isinstance(value, tuple):
-            self.text(part.operand)
-            return [(UNKNOWN, Kind.EXPANDED)]
+            return self._spread(part, self._slice(part, value), kind)
         return [(self._edit(value or "", operator, part.operand), kind)]
 
     def _value(self, part: Parameter) -> Value:
@@ -102,7 +106,9 @@ class Expander(ABC):
             state.budget.spend(len(words), steps=0)
             if name == "#":
                 value = as_text(len(words) if are_counted(words) else None)
-            elif name != "0" and len(name) < 4:
+            elif not name.strip("0"):
+                value = self.own_name
+            elif len(name) < 4:
                 value = item(words, int(name) - 1) if name.isdecimal() else words
         elif isinstance(value := state.get(name), tuple) or part.subscript is not None:
             value = self._items(value, part.subscript)
@@ -151,16 +157,20 @@ class Expander(ABC):
         is_set = bool(text) if operator[0] == ":" else text is not None
         if is_set != operator.endswith("+"):
             return self._spread(part, value, kind) if is_set else [("", kind)]
-        pieces = [
-            (UNKNOWN, kind)
-            if each is Kind.WRITTEN and text[:1] == "~"
-            else (text, kind if each is Kind.WRITTEN else each)
-            for text, each in self.pieces(part.operand)
-        ]
+        pieces = [(text, kind if each is Kind.WRITTEN else each) for text, each in self.pieces(part.operand)]
         if operator.endswith("="):
             self.state.assign(part.name, "".join(text for text, _ in pieces))
             return [(self.state.text(part.name), kind)]
         return [("", kind), *pieces]
+
+    def _slice(self, part: Parameter, words: tuple[str, ...]) -> tuple[str, ...]:
+        """`${@:2}`. Any other change to a list is unknown."""
+        match part:
+            case Parameter("@", _, "", None, ":", (Text(start),)) if len(start) == 1 and start in "0123456789":
+                words = (self.own_name, *words)
+                return words[int(start) :] if are_counted(words[: int(start)]) else ANY_WORDS
+        self._edit(UNKNOWN, part.operator, part.operand)
+        return ANY_WORDS
 
     def _edit(self, value: str, operator: str, operand: Word) -> str:
         budget = self.state.budget

@@ -8,7 +8,7 @@ from webhook.model.env import UNKNOWN
 
 _FILE_PATTERN = re.compile(r"[*?]|\[.")
 _WRITTEN_PATTERN = re.compile(r"[*?]|\[.|\{[^}]")
-_TILDE = re.compile(r"(?<![^=:])~[^/:]*")
+_TILDE = re.compile(r"(?<=[=:])~[^/:]*")
 
 
 class Kind(Enum):

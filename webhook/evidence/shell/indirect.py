@@ -68,4 +68,4 @@ def allow_for_trap(shell: Flow, handler: Node) -> None:
     for name, variable in after.variables.items():
         if variable is not variables.get(name):
             state.forget(name)
-            state.mark(name, is_guarded=True)
+            state.mark(name, is_guarded=True, is_exported=None)

@@ -9,7 +9,7 @@ _LONGEST_VALUE = 253
 # Sets of plain characters only: shells and fnmatch differ on the rest.
 _MODELLED = re.compile(r"(?:[^\[\]\\()\0]|\[!?(?:0-9|a-z|A-Z|[\w.,*?])+\]){0,60}+", re.ASCII)
 _ONE_STAR = re.compile(r"(\*?)([^*?\[]+)(\*?)")
-_ATOM = r"(?:[\w.,:/-]|\\\.|\[\^?(?:0-9|a-z|A-Z|[\w.])++-?\])[*+]?"
+_ATOM = r"(?:[\w.,:/-]|\\\.|\[\^?(?:(?:0-9|a-z|A-Z|[\w.,])++-?|-)\])[*+]?"
 _PLAIN_REGEX = re.compile(rf"\^?(?:{_ATOM}|\((?:{_ATOM})++\))++\$?", re.ASCII)
 
 

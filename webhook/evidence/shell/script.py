@@ -4,13 +4,14 @@ from webhook.evidence.shell import filters, syntax
 from webhook.evidence.shell.assignments import assign, restored
 from webhook.evidence.shell.builtins import BUILTINS, NOT_IN_DASH, set_options
 from webhook.evidence.shell.cache import parse
+from webhook.evidence.shell.commands import DECLARATIONS
 from webhook.evidence.shell.conditions import test
 from webhook.evidence.shell.flow import Flow
 from webhook.evidence.shell.indirect import allow_for_trap, evaluate, run_unseen, source
 from webhook.evidence.shell.outcomes import Command, Jump, Outcome
 from webhook.evidence.shell.redirections import Streams, redirect
 from webhook.evidence.shell.syntax import Node, Parameter, Redirect, Simple, Substitution
-from webhook.evidence.shell.variables import BLANKS, State, Variable
+from webhook.evidence.shell.variables import ANY_WORDS, BLANKS, State, Variable, are_counted
 from webhook.evidence.shell.words import Unreadable
 from webhook.model.env import UNKNOWN, Budget
 
@@ -41,7 +42,9 @@ class Script(Flow):
         self._traps: list[Node] = []
 
     def follow(self, text: str, options: list[str], arguments: list[str]) -> list[Command]:
-        set_options(self, ["set", *options, "--", *arguments])
+        """`arguments` begin with `$0`."""
+        self.own_name = arguments[0] if arguments else UNKNOWN
+        set_options(self, ["set", *options, "--", *(arguments[1:] if are_counted(arguments[:1]) else ANY_WORDS)])
         self.run(parse(text, self._budget), self.state)
         return self.commands
 
@@ -69,7 +72,7 @@ class Script(Flow):
     def run_leaf(self, node: Simple | syntax.Pipeline | syntax.Redirected | syntax.Function) -> Outcome:
         self._piped = UNKNOWN
         if isinstance(node, Simple):
-            return self._simple(node, UNKNOWN)
+            return self._simple(node, UNKNOWN, is_read=self._is_substituted)
         if isinstance(node, syntax.Pipeline):
             return self._pipeline(node)
         if isinstance(node, syntax.Function):
@@ -89,7 +92,7 @@ class Script(Flow):
         for inner in node.nodes:
             self.state, self.jumps, self.loops = state.copy(), [], 0
             self._budget.spend()
-            last = self._simple(inner, piped) if isinstance(inner, Simple) else self.run(inner, state)
+            last = self._simple(inner, piped, is_read=True) if isinstance(inner, Simple) else self.run(inner, state)
             piped = self._piped if isinstance(inner, Simple) else UNKNOWN
         self.state, self.jumps, self.loops, self._piped = state, jumps, loops, piped
         return self.ended(None) | (last if self._shell == "zsh" else Outcome())  # zsh runs the last one itself
@@ -105,10 +108,11 @@ class Script(Flow):
             allow_for_trap(self, handler)
         self._traps = traps
 
-    def _simple(self, node: Simple, piped: str) -> Outcome:
+    def _simple(self, node: Simple, piped: str, *, is_read: bool) -> Outcome:
+        """`is_read` says that something reads its output."""
         substitutions = self._substitutions
         argv = self.fields(node.words)
-        streams = self._redirect(node.redirects) if node.redirects else Streams()
+        streams = self._redirect(node.redirects) if node.redirects else Streams(text=piped)
         streams = streams if streams.text is not None else streams._replace(text=piped)
         failure = Outcome(None, self.state.copy() if streams.may_fail else None)
         hidden = {each.name: self.state.variables.get(each.name) for each in node.assignments}
@@ -125,7 +129,7 @@ class Script(Flow):
         is_function = argv[0] in self.state.functions
         outcome = self._dispatch(argv, node, streams)
         self._piped = UNKNOWN
-        if not (is_function or streams.is_diverted or self.state.is_lost):
+        if is_read and not (is_function or streams.is_diverted or self.state.is_lost):
             self._budget.spend(len(streams.text or ""), steps=0)
             self._piped = filters.output(argv, streams.text or "", self._hostname, self._budget)
         if hidden:
@@ -147,6 +151,10 @@ class Script(Flow):
             if argv[1].startswith(("-", UNKNOWN, "command", "builtin")) or (argv[0] == "builtin" and not self.is_bash):
                 run_unseen(self.state)
             argv = argv[1:]
+        return self._run_known(argv, node, streams)
+
+    def _run_known(self, argv: list[str], node: Simple, streams: Streams) -> Outcome:
+        """A builtin, or a program that is known by name."""
         program = argv[0]
         if program in _CONTROL:
             return self._control(argv, node)
@@ -156,10 +164,12 @@ class Script(Flow):
             self.is_certain &= program != "grep"
         elif program == "read" and streams.text != UNKNOWN:
             self.report(argv, streams)
-        if program in NOT_IN_DASH and not self.is_bash:
+        if program in DECLARATIONS and node.words[0] != program:  # shells differ on how they split its arguments
+            run_unseen(self.state)
+        elif program in NOT_IN_DASH and not self.is_bash:
             self.perhaps(lambda: BUILTINS[program](self, argv, UNKNOWN))
         elif program in BUILTINS:
-            self._budget.spend(steps=len(argv) * (program != "echo"))
+            self._budget.spend(steps=(len(argv) - 1) * (program != "echo"))
             return self.ended(BUILTINS[program](self, argv, streams.text or ""))
         return Outcome() if program == "exec" and "".join(argv[1:]).strip(UNKNOWN) else self.ended(None)
 

@@ -36,7 +36,14 @@ class Substitution(NamedTuple):
     is_file: bool = False
 
 
-Part = Text | Parameter | Arithmetic | Substitution
+class Unsplit(NamedTuple):
+    """The value in `export name=value`, which stays one word."""
+
+    value: "Word"
+    quoted: bool = True
+
+
+Part = Text | Parameter | Arithmetic | Substitution | Unsplit
 Word = str | tuple[Part, ...]  # a str needs no expansion
 
 

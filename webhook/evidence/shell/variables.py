@@ -74,6 +74,9 @@ class State:
         """Whether only the image could define it."""
         return not (name in self.variables or self.has_hidden or self.is_lost or _SET_BY_THE_SHELL.fullmatch(name))
 
+    def is_guarded(self, name: str) -> bool:
+        return name in self.variables and self.variables[name].is_guarded
+
     def text(self, name: str) -> str:
         value = self.get(name)
         return (item(value, 0) if isinstance(value, tuple) else value) or ""
@@ -98,26 +101,29 @@ class State:
         return self._env
 
     def put(self, name: str, variable: Variable | None) -> None:
-        self.budget.spend(len(self.variables) // 4)
-        variables = dict(self.variables)
-        if any(each and each.is_exported is not False for each in (variables.pop(name, None), variable)):
+        self.budget.spend(len(self.variables) // 8)
+        old, variables = self.variables.get(name), dict(self.variables)
+        if (old and old.is_exported is not False) or (variable and variable.is_exported is not False):
             self._env = None
         if variable:
             variables[name] = variable
+        elif old:
+            del variables[name]
         self.variables = variables
 
-    def assign(self, name: str, value: str | tuple[str, ...]) -> None:
+    def assign(self, name: str, value: str | tuple[str, ...], *, export: bool = False) -> None:
         old = self.variables.get(name, Variable(None))
         if isinstance(old.value, tuple) and isinstance(value, str):  # this sets an array's first item
             self.budget.spend(len(old.value))
             value = (value, *(ANY_WORDS if item(old.value, 0) == UNKNOWN else old.value[1:]))
-        is_exported = old.is_exported or (old.is_exported if self.exports_all is False else self.exports_all)
+        is_exported = export or old.is_exported or (old.is_exported if self.exports_all is False else self.exports_all)
         new = Variable(value, is_exported, old.is_guarded)
         self.put(name, new.forgotten() if old.is_guarded else new)
 
     def mark(self, name: str, **attributes: bool | None) -> None:
         old = self.variables.get(name, Variable(UNKNOWN))
-        self.put(name, old._replace(**attributes))  # type: ignore[arg-type]
+        if (new := old._replace(**attributes)) != old:  # type: ignore[arg-type]
+            self.put(name, new)
 
     def make_local(self, name: str) -> None:
         old = self.variables.get(name)
