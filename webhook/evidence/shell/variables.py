@@ -35,7 +35,7 @@ class Variable(NamedTuple):
     is_guarded: bool = False
 
     def forgotten(self) -> "Variable":
-        return self._replace(value=ANY_WORDS if isinstance(self.value, tuple) else UNKNOWN)
+        return Variable(ANY_WORDS if isinstance(self.value, tuple) else UNKNOWN, self.is_exported, self.is_guarded)
 
 
 Variables = Mapping[str, Variable]
@@ -85,7 +85,8 @@ class State:
         return more if self.is_absent(name) else self.text(name) + more
 
     def separators(self) -> str:
-        return BLANKS if self.get("IFS") is None else self.text("IFS")
+        text = BLANKS if self.get("IFS") is None else self.text("IFS")
+        return text if len(text) < 10 else UNKNOWN
 
     def env(self) -> Env:
         if self._env is None:
@@ -122,8 +123,8 @@ class State:
 
     def mark(self, name: str, **attributes: bool | None) -> None:
         old = self.variables.get(name, Variable(UNKNOWN))
-        if (new := old._replace(**attributes)) != old:  # type: ignore[arg-type]
-            self.put(name, new)
+        if any(getattr(old, key) != value for key, value in attributes.items()):
+            self.put(name, old._replace(**attributes))  # type: ignore[arg-type]
 
     def make_local(self, name: str) -> None:
         old = self.variables.get(name)
@@ -143,7 +144,7 @@ class State:
         self.put(name, unknown)
 
     def forget_all(self) -> None:
-        self.budget.spend(25 * (len(self.variables) + sum(map(len, self.frames))))
+        self.budget.spend(50 * (len(self.variables) + sum(map(len, self.frames))))
         self.variables = {
             name: each if name == "IFS" else each.forgotten()._replace(is_exported=each.is_exported or None)
             for name, each in self.variables.items()
