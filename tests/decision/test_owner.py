@@ -16,13 +16,30 @@ def ruled(pod, **labels):
     return labelled(pod, {"launcher": "hive", **labels}, add=True)
 
 
+def replica_of(deployment):
+    pod = labelled(bare_pod("", {}), {"pod-template-hash": "5d4f"})
+    pod["metadata"]["ownerReferences"] = [{"kind": "ReplicaSet", "name": f"{deployment}-5d4f"}]
+    return pod
+
+
 def stock(pod, name):
     script = f"until nslookup {name}; do echo waiting for master; sleep 2; done;"
     return with_spec(pod, initContainers=[{"name": "init-pytorch", "command": ["sh", "-c", script]}])
 
 
 CASES = {
-    "a role that never waits": (with_env(recorded("tfjob/ranker-ps-0"), HEAD="store"), "no-master"),
+    "a role that never waits": (ruled(with_env(recorded("tfjob/ranker-ps-0"), HEAD="ranker-chief-0")), "no-master"),
+    "its Deployment's Service": (annotated(replica_of("web"), master="web"), "master"),
+    "a hostname that is only a number": (bare_pod("7", {"MASTER_ADDR": "head", "RANK": "1"}), "head"),
+    "a later role by a rule": (ruled(member("JobSet first", "sleep 1", {"HEAD": "s-b-0-0.s"})), "s-b-0-0.s"),
+    "a numbered Service beside a Kubeflow job": (
+        with_env(recorded("pytorchjob-elastic/elastic-worker-1"), PET_RDZV_ENDPOINT="store-0"),
+        "might-own",
+    ),
+    "an MPI launcher that its workers dial": (
+        with_env(recorded("volcano-mpi/ring-launcher-0"), MASTER_ADDR="ring-launcher-0.ring"),
+        "master",
+    ),
     "nor by a rule": (ruled(with_env(recorded("mpijob/allreduce-worker-1"), HEAD="head")), "mpi-worker"),
     "but by its annotation": (annotated(recorded("tfjob/ranker-ps-0"), master="ranker-chief-0"), "ranker-chief-0"),
     "its hostname": (bare_pod("p", {"MASTER_ADDR": "head.x", "RANK": "1"}, hostname="head"), "master"),

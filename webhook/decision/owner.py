@@ -66,7 +66,7 @@ def _is_own(workload: Workload, name: str) -> bool:
 def _numbered(name: str) -> tuple[str, list[int]]:
     """`set-node-0-3.set` as `set-node` and [0, 3]."""
     words, indexes = name.partition(".")[0][:63].split("-"), list[int]()
-    while words[1:] and words[-1].isdecimal():
+    while words and words[-1].isdecimal():
         indexes.insert(0, int(words.pop()))
     return "-".join(words), indexes
 
@@ -75,7 +75,7 @@ def _order_of_peer(workload: Workload, name: str) -> Order | None:
     """Peers have names that differ only in their last numbers. None for any other name."""
     stem, indexes = _numbered(name)
     for own_stem, own_indexes in map(_numbered, (workload.pod.spec.hostname, workload.pod.metadata.name)):
-        if indexes and stem == own_stem and len(indexes) == len(own_indexes):
+        if stem == own_stem and len(indexes) == len(own_indexes):
             return Order.EARLIER if indexes < own_indexes else Order.LATER
     return None
 
@@ -84,7 +84,8 @@ def _is_one_pods(workload: Workload, name: str) -> bool:
     """Whether the name is surely that of one pod, and not of a Service that may select any."""
     pod, labels = workload.pod, name.rstrip(".").split(".")
     if workload.has_service_per_pod:
-        return _numbered(name)[0] == f"{workload.job}-worker" and bool(_numbered(name)[1])
+        stem, indexes = _numbered(name)
+        return stem == f"{workload.job}-worker" and bool(indexes)
     if labels[3:4] == ["svc"] or labels[2:] == [pod.metadata.namespace]:  # host.service.namespace
         return True
     return labels[1:2] == [pod.spec.subdomain] != [pod.metadata.namespace]  # `x.namespace` is how a Service is written
