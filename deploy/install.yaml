@@ -228,10 +228,12 @@ webhooks:
         - {key: startgate/inject, operator: NotIn, values: ["false", "False", "FALSE"]}
     # Env is not tested here: a later webhook may add it, and a webhook that was skipped once is not asked again.
     matchConditions:
-      # Spares each worker a second call, which the token mount that is added to its waiter would set off.
-      - name: has-no-waiter-yet
+      # Spares most workers a second call. It is needed where a LimitRange has given the waiter devices or hugepages.
+      - name: has-no-fitting-waiter-yet
         expression: >-
-          !has(object.spec.initContainers) || !object.spec.initContainers.exists(each, each.name == 'await-master')
+          !has(object.spec.initContainers) || !object.spec.initContainers.exists(each, each.name == 'await-master'
+          && (!has(each.resources) || !has(each.resources.requests)
+          || each.resources.requests.all(name, name in ['cpu', 'memory', 'ephemeral-storage'])))
       - name: is-a-job-or-asks-to-wait
         expression: >-
           !has(object.metadata.ownerReferences)

@@ -1,99 +1,94 @@
-import subprocess
-import sys
+"""What the waiter takes from the training container."""
+
+import json
+from pathlib import Path
 
 import pytest
 
-from tests.support import annotated, job_pod, patched, recorded, verdict, waiter, with_spec
+from tests.support import annotated, job_pod, outcome, patched, recorded, verdict, waiter, with_spec
 from webhook.inject.admit import DEFAULT_OWN_IMAGE
-from webhook.inject.program import ENTRY_SCRIPT, PYTHON_SOURCE
-from webhook.model.env import Budget, expand
+from webhook.inject.readback import waiter_hostfile, waiter_option
+from webhook.model.pod import read_pod
 
-ENV = {"PET_MASTER_ADDR": "job-0.peers"}
-LAUNCH = "--master-addr=job-0.peers t.py"
-OWN = (DEFAULT_OWN_IMAGE, "startgate")
-
-
-@pytest.mark.parametrize(
-    ("pod", "expected"),
-    [
-        (job_pod("python t.py", ENV), ("trainer:1", "python")),
-        (job_pod("/opt/env/bin/python3.12 t.py", ENV), ("trainer:1", "/opt/env/bin/python3.12")),
-        (job_pod(f"torchrun {LAUNCH}"), ("trainer:1", "python3")),
-        (job_pod(f"/app/.venv/bin/torchrun {LAUNCH}"), ("trainer:1", "/app/.venv/bin/python3")),
-        (job_pod(f"/usr/local/bin/torchrun {LAUNCH}"), ("trainer:1", "python3")),
-        (job_pod("/bin/bash run.sh", ENV), ("trainer:1", "/bin/bash")),
-        (job_pod("/bin/sh run.sh", ENV | {"PATH": "/x"}), ("trainer:1", "/bin/sh")),
-        (job_pod([], ENV), OWN),
-        (job_pod("/home/ray/bin/python t.py", ENV), OWN),
-        (job_pod("python t.py", ENV, securityContext={"runAsUser": 0}), OWN),
-        (job_pod("./run.sh", ENV), OWN),
-        (job_pod("python2 t.py", ENV), OWN),
-        (job_pod("env/bin/python t.py", ENV), OWN),
-        (job_pod("$(HOME)/python t.py", ENV), OWN),
-        (job_pod("/opt/../data/python t.py", ENV), OWN),
-        (job_pod("python t.py", ENV | {"PATH": "/data/bin"}), OWN),
-        (job_pod("python t.py", ENV, envFrom=[{"secretRef": {"name": "s"}}]), OWN),
-        (job_pod("/data/bin/python t.py", ENV, volumeMounts=[{"name": "v", "mountPath": "/data/"}]), OWN),
-        (job_pod("python t.py", ENV, volumeMounts=[{"name": "v", "mountPath": "/opt/venv"}]), OWN),
-        (job_pod("python t.py", ENV, volumeMounts=[{"name": "v", "mountPath": "/data"}]), ("trainer:1", "python")),
-    ],
-)
-def test_auto_uses_the_pods_image_on_evidence(pod, expected):
-    assert (waiter(pod)["image"], waiter(pod)["command"][0]) == expected
+OWN = f"image: {DEFAULT_OWN_IMAGE}"
+IDENTITY = ["STARTGATE_POD_NAMESPACE", "STARTGATE_POD_NAME", "STARTGATE_POD_UID"]
+APPARMOR, SECCOMP = "container.apparmor.security.beta.kubernetes.io/", "container.seccomp.security.alpha.kubernetes.io/"
+FUTURE = {"fromTheFuture": {"a": [1]}}
+SURROUNDINGS = {
+    "envFrom": [{"secretRef": {"name": "s", "optional": True}, **FUTURE}],
+    "volumeMounts": [{"name": "v", "mountPath": "/v", "readOnly": True, "subPathExpr": "$(A)", **FUTURE}],
+    "workingDir": "/v/src",
+    "securityContext": {"privileged": True, "capabilities": {"add": ["IPC_LOCK"]}, "procMount": "Default", **FUTURE},
+    "terminationMessagePolicy": "FallbackToLogsOnError",
+}
+OF_A_SERVER = {
+    "ports": [{"containerPort": 1}],
+    "readinessProbe": {"tcpSocket": {"port": 1}},
+    "lifecycle": {"postStart": {"sleep": {"seconds": 1}}},
+    "restartPolicy": "Always",
+    "stdin": True,
+    "volumeDevices": [{"name": "d", "devicePath": "/dev/d"}],
+    "terminationMessagePath": "/elsewhere",
+}
+ENV = {
+    "PET_MASTER_ADDR": "job-0.peers",
+    "A": {"secretKeyRef": {"name": "s", "key": "k"}},
+    "B": {"fieldRef": {"apiVersion": "v1", "fieldPath": "status.podIP"}, **FUTURE},
+}
 
 
-@pytest.mark.parametrize(
-    ("image", "expected"),
-    [("pod", ("trainer:1", "sh")), ("busybox:1", ("busybox:1", "sh")), (DEFAULT_OWN_IMAGE, OWN)],
-)
-def test_a_configured_image(image, expected):
-    container = waiter(job_pod("./run.sh", ENV), f"image: {image}")
-    assert (container["image"], container["command"][0]) == expected
+def env_of(container):
+    names = [each["name"] for each in container["env"]]
+    assert len(names) == len(set(names))
+    return {each["name"]: each.get("value") for each in container["env"]}
 
 
-def test_pull_settings_are_for_images_other_than_the_pods():
-    settings = "imagePullPolicy: Never\nimagePullSecrets: [a, {name: b}]\n"
-    pod = with_spec(job_pod(imagePullPolicy="Always"), imagePullSecrets=[{"name": "b"}])
-    assert waiter(pod, settings)["imagePullPolicy"] == "Always"
-    assert patched(pod, settings)["spec"]["imagePullSecrets"] == [{"name": "b"}]
-    assert waiter(pod, settings + "image: busybox")["imagePullPolicy"] == "Never"
-    assert patched(pod, settings + "image: busybox")["spec"]["imagePullSecrets"] == [{"name": "b"}, {"name": "a"}]
+def with_annotations(pod, annotations):
+    pod["metadata"]["annotations"] |= annotations
+    return pod
 
 
-@pytest.mark.parametrize("source", [PYTHON_SOURCE, ENTRY_SCRIPT])
-def test_the_kubelet_rewrites_nothing_in_the_sources(source):
-    class EveryName(dict):
-        def get(self, name, default):
-            return "expanded" if name.isidentifier() else default
-
-    assert expand(source, EveryName(), Budget()) == source
-
-
-def test_an_unversioned_python_runs_the_waiter_and_not_the_jobs_own_modules(tmp_path):
-    (tmp_path / "socket.py").write_text("raise SystemExit(9)")
-    command = [sys.executable, *waiter(job_pod("python t.py", ENV))["command"][1:], "localhost", "--timeout", "5s"]
-    assert "found localhost" in subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
+def test_a_twin_has_the_training_containers_surroundings_and_nothing_else():
+    pod = job_pod("python t.py", ENV, **SURROUNDINGS, **OF_A_SERVER)
+    twin = waiter(pod)
+    assert twin["volumeMounts"].pop()["name"] == "startgate-waiter"
+    assert {field: twin[field] for field in SURROUNDINGS} == SURROUNDINGS
+    assert twin["env"][:-3] == pod["spec"]["containers"][0]["env"]
+    assert list(env_of(twin))[-3:] == IDENTITY
+    assert twin.keys().isdisjoint(OF_A_SERVER)
 
 
-def test_devices_are_not_copied():
-    limits = {"cpu": "1", "ephemeral-storage": "1Gi", "nvidia.com/gpu": "8", "hugepages-2Mi": "1Gi"}
-    container = waiter(job_pod(resources={"limits": limits, "claims": [{"name": "gpu"}]}))
-    assert container["resources"] == {"limits": {"cpu": "1", "ephemeral-storage": "1Gi"}}
-    assert "volumeMounts" not in container
-
-
-def test_configured_resources_are_used_as_given():
-    assert waiter(job_pod(), "resources: {requests: {cpu: 0.5}}")["resources"] == {"requests": {"cpu": "0.5"}}
-
-
-def test_privileges_are_not_copied_and_non_root_is_not_added():
-    assert waiter(job_pod(securityContext={"privileged": True, "runAsGroup": 5}))["securityContext"] == {
-        "runAsGroup": 5,
+@pytest.mark.parametrize(("settings", "mounts"), [(OWN, []), ("image: busybox", ["startgate-waiter"])])
+def test_another_image_gets_no_env_mounts_or_privileges(settings, mounts):
+    other = waiter(job_pod("python t.py", ENV, **SURROUNDINGS), settings)
+    assert list(env_of(other)) == IDENTITY
+    assert [mount["name"] for mount in other.get("volumeMounts", [])] == mounts
+    assert other.keys().isdisjoint(["envFrom", "workingDir"])
+    assert other["securityContext"] == {
+        "privileged": False,
         "allowPrivilegeEscalation": False,
         "capabilities": {"drop": ["ALL"]},
         "readOnlyRootFilesystem": True,
         "seccompProfile": {"type": "RuntimeDefault"},
+        "procMount": "Default",
+        **FUTURE,
     }
+
+
+def test_a_twin_that_mounts_dev_keeps_its_termination_log_out_of_it():
+    pod = job_pod(volumeMounts=[{"name": "v", "mountPath": "/dev"}], terminationMessagePath="/elsewhere")
+    assert waiter(pod)["terminationMessagePath"] == "/elsewhere"
+
+
+def test_a_launchers_own_python_path_comes_second():
+    assert env_of(waiter(job_pod(env={"PYTHONPATH": "/app"})))["PYTHONPATH"] == "/.startgate:/app"
+    assert env_of(waiter(job_pod("python t.py", ENV | {"PYTHONPATH": "/app"})))["PYTHONPATH"] == "/app"
+
+
+def test_gpus_are_hidden_only_by_the_setting():
+    assert "NVIDIA_VISIBLE_DEVICES" not in env_of(waiter(job_pod()))
+    pod = job_pod(env={"NVIDIA_VISIBLE_DEVICES": "all"})
+    assert env_of(waiter(pod, "hideGpus: true"))["NVIDIA_VISIBLE_DEVICES"] == "void"
 
 
 @pytest.mark.parametrize(
@@ -109,20 +104,60 @@ def test_privileges_are_not_copied_and_non_root_is_not_added():
 )
 def test_a_uid_is_set_only_for_a_foreign_image_that_must_not_be_root(of_pod, of_container, image, uid):
     pod = with_spec(job_pod(securityContext=of_container), securityContext=of_pod)
-    assert waiter(pod, f"image: {image}")["securityContext"].get("runAsUser") == uid
+    assert waiter(pod, f"image: {image}").get("securityContext", {}).get("runAsUser") == uid
 
 
-def test_openshift_gets_no_profile_that_the_pod_does_not_have():
-    pod = job_pod()
-    pod["metadata"]["annotations"]["openshift.io/scc"] = "anyuid"
-    assert "seccompProfile" not in waiter(pod)["securityContext"]
+@pytest.mark.parametrize("annotation", ["openshift.io/scc", SECCOMP + "await-master", SECCOMP + "trainer"])
+def test_no_seccomp_profile_is_added_against_an_annotation(annotation):
+    pod = with_annotations(job_pod(), {annotation: "unconfined"})
+    assert "seccompProfile" not in waiter(pod, OWN)["securityContext"]
 
 
-def test_a_launcher_mounts_its_hostfile_and_not_its_keys():
-    mounts = waiter(recorded("mpijob/allreduce-launcher"))["volumeMounts"]
+@pytest.mark.parametrize(("named", "expected"), [("docker/default", "job-0.peers"), ("unconfined", "does-not-fit")])
+def test_a_copied_seccomp_profile_must_agree_with_an_annotation(named, expected):
+    pod = job_pod(securityContext={"seccompProfile": {"type": "RuntimeDefault"}})
+    assert verdict(with_annotations(pod, {SECCOMP + "await-master": named})) == expected
+
+
+@pytest.mark.parametrize("settings", ["", OWN])
+@pytest.mark.parametrize("prefix", [APPARMOR, SECCOMP])
+def test_a_profile_in_an_annotation_is_copied(prefix, settings):
+    pod = with_annotations(job_pod(), {prefix + "trainer": "localhost/ml"})
+    assert patched(pod, settings)["metadata"]["annotations"][prefix + "await-master"] == "localhost/ml"
+
+
+def test_a_host_process_is_a_windows_pod():
+    assert verdict(job_pod(securityContext={"windowsOptions": {"hostProcess": True}})) == "windows"
+
+
+def test_another_image_mounts_a_launchers_hostfile_and_not_its_keys():
+    mounts = waiter(recorded("mpijob/allreduce-launcher"), OWN)["volumeMounts"]
     assert mounts == [{"name": "mpi-job-config", "mountPath": "/etc/mpi", "readOnly": True}]
+
+
+@pytest.mark.parametrize("settings", ["", OWN])
+def test_the_hostfile_is_read_back(settings):
+    launcher = recorded("mpijob/allreduce-launcher")
+    training = launcher["spec"]["containers"][0]
+    training["command"] = ["sh", "-c", "mpirun t"]
+    training["volumeMounts"].insert(0, {"name": "ssh-auth", "mountPath": "/etc"})
+    hostfile = waiter_hostfile(read_pod(patched(launcher, settings)))
+    assert (hostfile.path, hostfile.mount["name"]) == ("/etc/mpi/hostfile", "mpi-job-config")
+    assert waiter_hostfile(read_pod(launcher)) is None
+
+
+def test_a_pod_patched_by_the_first_release_is_read_and_not_patched_again():
+    pod = json.loads(Path(__file__).with_name("patched-by-0.1.0.json").read_text())
+    assert (verdict(pod), outcome(pod).patch) == ("already-injected", [])
+    assert waiter_option(read_pod(pod), "timeout") == "1800s"
 
 
 def test_a_patch_that_the_api_server_would_refuse_is_not_made():
     assert verdict(job_pod(name="await-master")) == "does-not-fit"
+    assert verdict(with_spec(job_pod(), volumes=[{"name": "startgate-waiter", "emptyDir": {}}])) == "does-not-fit"
     assert verdict(annotated(job_pod(), note="x" * (256 * 1024 - 70))) == "does-not-fit"
+
+
+def test_a_copy_of_a_pod_less_its_waiter_gets_todays_source():
+    pod = annotated(job_pod(), waiter="stale")
+    assert patched(pod)["metadata"]["annotations"] == patched(job_pod())["metadata"]["annotations"]

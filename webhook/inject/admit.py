@@ -6,7 +6,7 @@ from typing import NamedTuple
 from webhook import __version__
 from webhook.config.load import Config
 from webhook.decision.decide import decide
-from webhook.inject.patch import Patch, annotate
+from webhook.inject.patch import Patch, annotate, member
 from webhook.inject.waiter import refit_patch, waiter_patch
 from webhook.model.names import DRY_RUN_PREFIX, WARNING, WOULD_WAIT_FOR
 from webhook.model.plan import Decision, Reason, Skip, Wait
@@ -78,5 +78,5 @@ def _warnings(decision: Decision) -> list[str]:
 def _note(pod: Pod, notes: dict[str, str], after: Patch) -> Patch:
     """Write these annotations, and remove those that an earlier call wrote and that no longer hold."""
     stale = [key for key, text in notes.items() if not text and key in pod.metadata.annotations]
-    removals = [{"op": "remove", "path": f"/metadata/annotations/{key.replace('/', '~1')}"} for key in stale]
+    removals = [{"op": "remove", "path": member("/metadata/annotations", key)} for key in stale]
     return annotate(pod, {key: text for key, text in notes.items() if text}, after) + removals

@@ -4,7 +4,7 @@ from webhook.model.plan import Wait
 
 
 def arguments(wait: Wait, watcher: str) -> list[str]:
-    """Names, then `--option value` pairs. The defaults of `startgate wait` are not a pod's, so three are always given."""
+    """Names, then `--option value` pairs. `startgate wait` has other defaults, so three are always given."""
     options = wait.options
     flags = {
         "timeout": f"{options.timeout}s",

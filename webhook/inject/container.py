@@ -1,63 +1,78 @@
-"""The `await-master` container, fitted to its pod so that it changes nothing about where the pod may run."""
+"""The `await-master` container.
+
+A twin gets what its program needs to start. It gets nothing that makes a container a long-running one, or a server:
+no ports, probes, lifecycle hooks, restart policy, terminal or devices.
+"""
 
 from typing import Any
 
 from webhook.config.settings import Settings
 from webhook.inject.image import Origin, Runner
+from webhook.inject.program import FOLDER, VOLUME
+from webhook.inject.resources import copied_resources
+from webhook.inject.security import security_context
 from webhook.model.names import WAITER_NAME
 from webhook.model.plan import Wait
-from webhook.model.pod import Container, Pod
+from webhook.model.pod import Container, EnvVar, Pod
 
-_COPIED_RESOURCES = ("cpu", "memory", "ephemeral-storage")
-_NON_ROOT_UID = 65532
+_IDENTITY: list[EnvVar] = [
+    {"name": f"STARTGATE_POD_{field.upper()}", "valueFrom": {"fieldRef": {"fieldPath": f"metadata.{field}"}}}
+    for field in ("namespace", "name", "uid")
+]
 
 
 def waiter_container(pod: Pod, wait: Wait, runner: Runner, args: list[str], settings: Settings) -> dict[str, Any]:
     training = wait.container
-    container: dict[str, Any] = {
+    resources = settings.resources.as_json() if settings.resources else copied_resources(pod, training, wait.replaces)
+    container = {
         "name": WAITER_NAME,
         "image": runner.image,
+        "imagePullPolicy": _pull_policy(training, runner, settings),
         "command": runner.command,
         "args": args,
-        "resources": settings.resources.as_json() if settings.resources else _resources(training),
-        "securityContext": _security_context(pod, training, runner.origin),
+        "env": _env(training, runner, settings),
+        "volumeMounts": _mounts(wait, runner),
+        "resources": resources,
+        "securityContext": security_context(pod, training, runner),
+        "terminationMessagePolicy": training.termination_message_policy,
     }
-    if pull_policy := training.image_pull_policy if runner.origin is Origin.POD else settings.image_pull_policy:
-        container["imagePullPolicy"] = pull_policy
+    if runner.is_twin:
+        container |= {"envFrom": list(training.env_from), "workingDir": training.working_dir}
+        # The usual path, which is the one that the waiter writes to, may not be creatable in a mounted /dev.
+        if any(mount["mountPath"].strip("/") == "dev" for mount in training.volume_mounts):
+            container["terminationMessagePath"] = training.termination_message_path
+    return {field: value for field, value in container.items() if value}
+
+
+def _pull_policy(training: Container, runner: Runner, settings: Settings) -> str:
     if runner.origin is Origin.POD:
-        # CUDA images ask NVIDIA's runtime for all of a node's GPUs.
-        container["env"] = [{"name": "NVIDIA_VISIBLE_DEVICES", "value": "void"}]
-    if wait.hostfile:
-        container["volumeMounts"] = [{**wait.hostfile.mount, "readOnly": True}]
-    return container
+        return training.image_pull_policy
+    # `Always` is a default for `latest`. On any other image someone chose it, perhaps because a policy demands it.
+    _, colon, tag = training.image.rpartition("/")[2].partition(":")
+    is_chosen = training.image_pull_policy == "Always" and colon and tag.partition("@")[0] != "latest"
+    is_set = "image_pull_policy" in settings.model_fields_set
+    return "Always" if is_chosen and not is_set else settings.image_pull_policy
 
 
-def _resources(training: Container) -> dict[str, dict[str, str]]:
-    """A pod counts the larger of an init container and its containers, so a copy is free and keeps the QoS class.
-
-    It also passes every LimitRange and ResourceQuota that the original passes, which no fixed size does.
-    """
-    if not (given := training.resources):
-        return {}
-    copied = {
-        kind: {name: amounts[name] for name in _COPIED_RESOURCES if name in amounts}
-        for kind, amounts in (("requests", given.get("requests")), ("limits", given.get("limits")))
-        if amounts
-    }
-    return {kind: amounts for kind, amounts in copied.items() if amounts}
+def _env(training: Container, runner: Runner, settings: Settings) -> list[EnvVar]:
+    copied = training.env if runner.is_twin else ()
+    added = list(_IDENTITY)
+    if runner.python_path:
+        own = [each["value"] for each in copied if each["name"] == "PYTHONPATH" and each.get("value")]
+        added.append({"name": "PYTHONPATH", "value": ":".join([runner.python_path, *own[-1:]])})
+    if settings.hide_gpus:  # CUDA images ask NVIDIA's runtime for all of a node's GPUs
+        added.append({"name": "NVIDIA_VISIBLE_DEVICES", "value": "void"})
+    names = {each["name"] for each in added}
+    return [each for each in copied if each["name"] not in names] + added
 
 
-def _security_context(pod: Pod, training: Container, origin: Origin) -> dict[str, Any]:
-    """`runAsNonRoot` is copied but never added: under it an image whose user is root cannot start."""
-    in_force = pod.security_of(training)
-    context: dict[str, Any] = {
-        **(training.security_context or {}),
-        "allowPrivilegeEscalation": False,
-        "capabilities": {"drop": ["ALL"]},
-        "readOnlyRootFilesystem": True,
-    }
-    if "openshift.io/scc" not in pod.metadata.annotations:  # some of its constraints forbid any profile
-        context["seccompProfile"] = in_force.get("seccompProfile") or {"type": "RuntimeDefault"}
-    if origin is Origin.CONFIGURED and in_force.get("runAsNonRoot") and "runAsUser" not in in_force:
-        context["runAsUser"] = _NON_ROOT_UID
-    return context
+def _mounts(wait: Wait, runner: Runner) -> list[Any]:
+    mounts: list[Any] = []
+    if runner.is_twin:
+        mounts += wait.container.volume_mounts
+    elif wait.hostfile:
+        place = {key: value for key, value in wait.hostfile.mount.items() if key in ("name", "mountPath", "subPath")}
+        mounts.append(place | {"readOnly": True})
+    if runner.origin is not Origin.STARTGATE:
+        mounts.append({"name": VOLUME, "mountPath": FOLDER, "readOnly": True})
+    return mounts

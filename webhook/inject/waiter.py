@@ -1,42 +1,142 @@
-"""A plan as the patch that adds its waiter."""
+"""A plan as the patch that adds its waiter, or the reason why no waiter fits the pod."""
 
-from typing import Any
+from typing import Any, NamedTuple
+
+from pydantic_core import to_json
 
 from webhook.config.settings import Settings
 from webhook.config.template import Template
+from webhook.decision.mesh import waiter_position
+from webhook.inject import program
 from webhook.inject.arguments import arguments
 from webhook.inject.container import waiter_container
-from webhook.inject.image import Origin, choose_runner
-from webhook.inject.patch import Patch, build_patch, fits
+from webhook.inject.image import Origin, Runner, plain_runner, twin_runner
+from webhook.inject.patch import MAX_ANNOTATION_BYTES, Patch, add, annotate, annotation_bytes, insert, member
+from webhook.inject.readback import waiter_of
+from webhook.inject.resources import has_too_little_memory, lowered_devices
+from webhook.inject.security import contradicts_an_annotation, profile_annotations
+from webhook.inject.volumes import is_yet_to_be_built
+from webhook.model.names import WAITS_FOR
 from webhook.model.plan import Reason, Wait
-from webhook.model.pod import Pod
+from webhook.model.pod import Container, Pod
 
 _KUBEFLOW_IMAGE = "alpine:3.10"  # what its templates are written for
+_LARGEST_POD_WITH_A_TWIN = 512 * 2**10  # a twin may double a pod, and etcd takes 1.5 MiB
+_ROOM_FOR_SOURCES = 64 * 2**10  # of annotations, with some left for the network plugin's and other webhooks'
+
+
+class _Additions(NamedTuple):
+    containers: list[dict[str, Any]]
+    annotations: dict[str, str]
+    volumes: list[dict[str, Any]]
+    pull_secrets: list[str]
 
 
 def waiter_patch(  # noqa: PLR0913, PLR0917
     pod: Pod, wait: Wait, settings: Settings, template: Template | None, own_image: str, watcher: str
 ) -> Patch | Reason:
+    if pod.security_of(wait.container).get("windowsOptions", {}).get("hostProcess"):
+        return Reason.WINDOWS
     # A template waits for one master, so an MPI launcher and a barrier keep the built-in waiter.
     if template and not wait.is_mpi_launcher and not wait.barrier:
-        containers, names = _from_template(template, wait, settings), wait.names[:1]
-        pull_secrets = settings.image_pull_secrets
+        added = _from_template(pod, wait, settings, template)
     else:
-        runner = choose_runner(pod, wait.container, settings.image, own_image)
-        containers, names = [waiter_container(pod, wait, runner, arguments(wait, watcher), settings)], wait.names
-        pull_secrets = [] if runner.origin is Origin.POD else settings.image_pull_secrets
-    if not fits(pod, wait, containers):
+        added = _built_in(pod, wait, settings, _runner(pod, wait, settings.image, own_image), watcher)
+    if isinstance(added, Reason):
+        return added
+    return _patch(pod, wait, added) if _fits(pod, wait, added) else Reason.DOES_NOT_FIT
+
+
+def refit_patch(pod: Pod) -> Patch:
+    """For the API server's second call, which follows once a LimitRange has given the waiter its defaults."""
+    waiter = waiter_of(pod)
+    if not waiter or WAITS_FOR not in pod.metadata.annotations:
+        return []
+    path = f"/spec/initContainers/{pod.spec.init_containers.index(waiter)}/resources"
+    lowered, patch = lowered_devices(pod, waiter), []
+    for kind in ("requests", "limits") if lowered else ():
+        if kind in (waiter.resources or {}):
+            patch += [add(member(f"{path}/{kind}", name), quantity) for name, quantity in lowered.items()]
+        else:
+            patch.append(add(f"{path}/{kind}", lowered))
+    return patch
+
+
+def _runner(pod: Pod, wait: Wait, setting: str, own_image: str) -> Runner:
+    training, staying = wait.container, _staying(pod, wait)
+    if (
+        setting in ("auto", "pod")
+        and training.image
+        and training.command
+        and (twin := twin_runner(training.image, training.command[0]))
+        and not is_yet_to_be_built(pod, training, staying[waiter_position(staying) :])
+        and _has_room_for_a_twin(pod, training)
+    ):
+        return twin
+    return plain_runner(setting, training.image, own_image)
+
+
+def _has_room_for_a_twin(pod: Pod, training: Container) -> bool:
+    return (
+        annotation_bytes(pod.metadata.annotations) <= MAX_ANNOTATION_BYTES - _ROOM_FOR_SOURCES
+        and len(to_json(pod)) <= _LARGEST_POD_WITH_A_TWIN
+        and not any(program.FOLDER.lstrip("/") in mount["mountPath"] for mount in training.volume_mounts)
+    )
+
+
+def _built_in(pod: Pod, wait: Wait, settings: Settings, runner: Runner, watcher: str) -> _Additions | Reason:
+    container = waiter_container(pod, wait, runner, arguments(wait, watcher), settings)
+    # Whoever configures both an image and its memory may know that a shell's polling needs less than Python.
+    is_as_configured = runner.origin is Origin.CONFIGURED and settings.resources
+    if has_too_little_memory(pod.spec.resources, None if is_as_configured else container.get("resources")):
+        return Reason.TOO_LITTLE_MEMORY
+    if contradicts_an_annotation(pod, container.get("securityContext", {})):
         return Reason.DOES_NOT_FIT
-    return build_patch(pod, wait, containers, pull_secrets, names)
+    sources = {} if runner.origin is Origin.STARTGATE else program.sources(runner.command)
+    return _Additions(
+        [container],
+        {WAITS_FOR: ",".join(wait.names)} | sources | profile_annotations(pod, wait.container),
+        [program.volume(sources)] if sources else [],
+        [] if runner.origin is Origin.POD else settings.image_pull_secrets,
+    )
 
 
-def refit_patch(pod: Pod) -> Patch:  # noqa: ARG001
-    return []
-
-
-def _from_template(template: Template, wait: Wait, settings: Settings) -> list[dict[str, Any]]:
+def _from_template(pod: Pod, wait: Wait, settings: Settings, template: Template) -> _Additions | Reason:
     automatic = wait.replaces.image if wait.replaces else _KUBEFLOW_IMAGE
     image = {"auto": automatic, "pod": wait.container.image}.get(settings.image, settings.image)
-    timeout = wait.options.timeout
+    master, timeout = wait.targets[0].name, wait.options.timeout
     tries = (timeout + 1) // 2 if timeout else 1_000_000  # Kubeflow's loop sleeps 2 s
-    return template.render(wait.targets[0].name, image, tries)
+    containers = template.render(master, image, tries)
+    mounted = {mount["name"] for container in containers for mount in container.get("volumeMounts", ())}
+    if mounted - {volume["name"] for volume in pod.spec.volumes}:
+        return Reason.DOES_NOT_FIT
+    return _Additions(containers, {WAITS_FOR: master}, [], settings.image_pull_secrets)
+
+
+def _staying(pod: Pod, wait: Wait) -> list[Container]:
+    return [container for container in pod.spec.init_containers if container is not wait.replaces]
+
+
+def _fits(pod: Pod, wait: Wait, added: _Additions) -> bool:
+    """Whether the API server will take the pod with all this added."""
+    containers = {container.name for container in (*_staying(pod, wait), *pod.spec.containers)}
+    volumes = {volume["name"] for volume in pod.spec.volumes}
+    return (
+        containers.isdisjoint(container["name"] for container in added.containers)
+        and volumes.isdisjoint(volume["name"] for volume in added.volumes)
+        and annotation_bytes(pod.metadata.annotations | added.annotations) <= MAX_ANNOTATION_BYTES
+    )
+
+
+def _patch(pod: Pod, wait: Wait, added: _Additions) -> Patch:
+    spec = pod.spec
+    replaced = [index for index, container in enumerate(spec.init_containers) if container is wait.replaces]
+    secrets = [{"name": name} for name in dict.fromkeys(added.pull_secrets)]
+    missing = [secret for secret in secrets if secret not in spec.image_pull_secrets]
+    return [
+        *({"op": "remove", "path": f"/spec/initContainers/{index}"} for index in replaced),
+        *insert("/spec/initContainers", spec.init_containers, added.containers, waiter_position(_staying(pod, wait))),
+        *insert("/spec/volumes", spec.volumes, added.volumes),
+        *insert("/spec/imagePullSecrets", spec.image_pull_secrets, missing),
+        *annotate(pod, added.annotations, []),
+    ]

@@ -1,8 +1,8 @@
-"""The fields of a Pod that startgate reads. Patches never come from these models, so the rest survives."""
+"""The fields of a Pod that startgate reads. A patch only adds to a pod, so the rest survives."""
 
 from typing import Annotated, Any, NotRequired, TypeVar
 
-from pydantic import ConfigDict, Field, TypeAdapter
+from pydantic import ConfigDict, Field, TypeAdapter, with_config
 from pydantic.alias_generators import to_camel
 from pydantic.dataclasses import dataclass
 from typing_extensions import TypedDict
@@ -13,20 +13,25 @@ Many = Annotated[tuple[T, ...], Field(fail_fast=True)]
 Strings = Annotated[dict[str, str], Field(fail_fast=True)]
 # Dataclasses with slots, since every attribute of a BaseModel is slow to read.
 _CAMEL_CASE = ConfigDict(alias_generator=to_camel)
+# For the parts that a waiter copies, which must keep the fields that startgate has never heard of.
+_kept_whole = with_config(ConfigDict(extra="allow"))
 
 
+@_kept_whole
 class FieldRef(TypedDict):
     """A reference to a field of the pod itself."""
 
     fieldPath: str
 
 
+@_kept_whole
 class ValueFrom(TypedDict):
     """Of the sources of a value, only the pod's own fields are known at admission."""
 
     fieldRef: NotRequired[FieldRef]
 
 
+@_kept_whole
 class EnvVar(TypedDict):
     """A dict, as are the other small and numerous parts: those are built fastest."""
 
@@ -35,6 +40,7 @@ class EnvVar(TypedDict):
     valueFrom: NotRequired[ValueFrom]
 
 
+@_kept_whole
 class VolumeMount(TypedDict):
     """Where a volume appears in a container."""
 
@@ -44,8 +50,9 @@ class VolumeMount(TypedDict):
     subPathExpr: NotRequired[str]
 
 
+@_kept_whole
 class Volume(TypedDict):
-    """A volume, with its source if that is a ConfigMap."""
+    """A volume. Its other key names the kind of its source."""
 
     name: str
     configMap: NotRequired[dict[str, Any]]
@@ -63,15 +70,18 @@ class Resources(TypedDict, total=False):
 
     requests: Strings
     limits: Strings
+    claims: Many[Strings]
 
 
+@_kept_whole
 class SecurityContext(TypedDict, total=False):
-    """The fields that a waiter copies, from a pod or a container."""
+    """That of a pod or a container."""
 
     runAsUser: int
-    runAsGroup: int
     runAsNonRoot: bool
     seccompProfile: Strings
+    capabilities: dict[str, Many[str]]
+    windowsOptions: dict[str, Any]
 
 
 class HostAlias(TypedDict, total=False):
@@ -86,7 +96,7 @@ class DnsConfig(TypedDict, total=False):
     searches: Many[str]
 
 
-@dataclass(slots=True, config=_CAMEL_CASE)
+@dataclass(frozen=True, slots=True, config=_CAMEL_CASE)
 class Container:
     """A container or init container."""
 
@@ -100,7 +110,10 @@ class Container:
     resources: Resources | None = None
     security_context: SecurityContext | None = None
     volume_mounts: Many[VolumeMount] = ()
+    working_dir: str = ""
     restart_policy: str = ""
+    termination_message_path: str = ""
+    termination_message_policy: str = ""
 
     @property
     def has_device(self) -> bool:
@@ -108,7 +121,7 @@ class Container:
         return "/" in "".join((self.resources or {}).get("limits", ()))
 
 
-@dataclass(slots=True, config=_CAMEL_CASE)
+@dataclass(frozen=True, slots=True, config=_CAMEL_CASE)
 class Metadata:
     """A Job's pods have no name yet at admission."""
 
@@ -120,13 +133,14 @@ class Metadata:
     owner_references: Many[Owner] = ()
 
 
-@dataclass(slots=True, config=_CAMEL_CASE)
+@dataclass(frozen=True, slots=True, config=_CAMEL_CASE)
 class Spec:
     """A pod's `spec`."""
 
     containers: Many[Container] = Field(min_length=1, max_length=1000)
     init_containers: Many[Container] = Field(default=(), max_length=1000)
     volumes: Many[Volume] = ()
+    resources: Resources | None = None
     hostname: str = ""
     subdomain: str = ""
     host_network: bool = False
@@ -140,7 +154,7 @@ class Spec:
     affinity: dict[str, Any] | None = None
 
 
-@dataclass(slots=True, config=_CAMEL_CASE)
+@dataclass(frozen=True, slots=True, config=_CAMEL_CASE)
 class Pod:
     """A pod, as far as startgate cares."""
 

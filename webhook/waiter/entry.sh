@@ -1,23 +1,25 @@
-# Starts the waiter in any image with sh. $1 is the source of wait.py, and the rest are its arguments.
-# The kubelet rewrites doubled dollars and dollar-parenthesis names, hence the backticks.
-# shellcheck shell=sh disable=SC2006,SC2016,SC2086
-source=$1
-shift
+# Starts the waiter in any image with sh: the Python one beside this file if it can run, and else plain polling.
+# The polling asks no watcher and keeps no barrier. Its arguments are those of `startgate wait`.
+# shellcheck shell=sh disable=SC2016,SC2086
+set +eu -f
 for python in python3 python; do
-  "$python" -I -S -c 'import socket, threading' 2>/dev/null && exec "$python" -I -S -c "$source" "$@"
+  PYTHONPATH='' "$python" -S -c 'import sys; del sys.path[0]; import _socket, zlib; sys.exit(sys.version_info < (3, 7))' \
+    2>/dev/null && exec "$python" -S "${0%/*}/sitecustomize.py" "$@"
 done
 
 say() { echo "startgate: $*" >&2; }
+end() { say "$2"; [ -w /dev/termination-log ] && echo "$2" >/dev/termination-log; exit "$1"; }
 has() { command -v "$1" >/dev/null; }
-let_go() { say "letting the pod go: $*"; exit 0; }
+let_go() { end 0 "let go: $*"; }
 clock() { read -r now _ </proc/uptime && now=${now%.*}; }
 
-set -f
-targets='' timeout=0 action=fail hostfile='' self=''
+targets='' timeout=0 action=fail check='' ends_early='' hostfile='' self=''
 while [ $# -gt 0 ]; do
   case $1 in
     --timeout) timeout=${2%s}; shift ;;
     --on-timeout) action=$2; shift ;;
+    --check) check=$2; shift ;;
+    --end-early) ends_early=$2; shift ;;
     --hostfile) hostfile=$2; shift ;;
     --self) self=$2; shift ;;
     --*) shift ;;
@@ -33,6 +35,7 @@ if [ -n "$hostfile" ]; then
     case $host in *[!0-9.]*) targets="$targets $host" ;; esac
   done <"$hostfile"
 fi
+[ -n "$targets" ] || let_go "there is no name to poll for, and a barrier needs Python"
 has getent || has nslookup || let_go "this image has no Python, getent or nslookup"
 { has sleep && clock; } || let_go "this image cannot keep time"
 
@@ -42,12 +45,12 @@ resolves() {
   domains=''
   while read -r key rest; do [ "$key" = search ] && domains=$rest; done </etc/resolv.conf
   for domain in $domains ''; do
-    case `nslookup "$1${domain:+.}$domain" 2>/dev/null` in *Name:*Address*) return 0 ;; esac
+    case $(nslookup "$1${domain:+.}$domain" 2>/dev/null) in *Name:*Address*) return 0 ;; esac
   done
   return 1
 }
 
-# A target carries a port only under `check: tcp`. With no way to connect, the name has to do.
+# A target carries a port only where that is to be checked. With no way to connect, the name has to do.
 accepts() {
   if [ "$1" = "${1%:*}" ]; then true
   elif has nc; then nc -w 1 "${1%:*}" "${1#*:}" </dev/null >/dev/null 2>&1
@@ -55,24 +58,37 @@ accepts() {
   fi
 }
 
+give_up() {
+  if [ "$action" = fail ]; then outcome='failing the pod' code=1; else outcome='starting anyway' code=0; fi
+  end $code "gave up on $1 after $timeout s; $outcome. Check that its pod is Ready and that a Service selects it."
+}
+
 poll() {
   started=$now said=$now
   say "waiting for$targets, by plain lookups"
   for target in $targets; do
-    until resolves "${target%:*}" && resolves "${target%:*}" && accepts "$target"; do
-      clock
-      if [ "$timeout" -gt 0 ] && [ $((now - started)) -ge "$timeout" ]; then
-        if [ "$action" = fail ]; then outcome='failing the pod' code=1; else outcome='starting anyway' code=0; fi
-        message="gave up on $target after $timeout s; $outcome. Check that its pod is Ready and that a Service selects it."
-        say "$message"
-        [ -w /dev/termination-log ] && echo "$message" >/dev/termination-log
-        return $code
+    resolved_at=''
+    while true; do
+      if resolves "${target%:*}" && resolves "${target%:*}"; then
+        accepts "$target" && break
+        resolved_at=${resolved_at:-$now}
+      else
+        resolved_at=''
       fi
+      clock
+      is_late=false
+      [ "$timeout" -gt 0 ] && [ $((now - started)) -ge "$timeout" ] && is_late=true
+      # The port that `auto` adds holds a pod for 20 minutes unless someone set a timeout, and never fails one.
+      if [ "$check" = auto ] && [ -n "$resolved_at" ]; then
+        [ "$ends_early" = true ] && [ $((now - resolved_at)) -ge 1200 ] && is_late=true
+        $is_late && let_go "$target resolves, but its port is still shut"
+      fi
+      $is_late && give_up "$target"
       [ $((now - said)) -ge 60 ] && said=$now && say "still waiting for $target"
       sleep 1
     done
   done
-  say "found$targets"
+  end 0 "found$targets"
 }
 
 # A shell runs traps only between foreground commands, so poll in the background.

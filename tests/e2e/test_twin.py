@@ -1,0 +1,133 @@
+"""Pods that succeed without startgate, and must succeed with a waiter that really waits. All run side by side."""
+
+import json
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.e2e import kube
+from tests.support import ROOT, annotated, eventually, waiter_of, with_spec
+from webhook.inject.resources import LEAST_MEMORY
+
+HARD = {
+    pod["metadata"]["name"]: pod
+    for pod in yaml.safe_load(Path(__file__).with_name("hard-pods.yaml").read_text())["items"]
+}
+TINY = HARD.pop("tiny-limit")
+PLAIN, TRAIN = "localhost/hard-plain:test", ["python3", "/train.py"]
+DEVICE = "example.com/twin"
+NODE_PATCH = ("patch", "--subresource=status", "--type=merge", "-p")
+
+
+def worker(name, command=TRAIN, image=PLAIN, **container):
+    return kube.worker(name, "master", image, command, **container)
+
+
+def own_path():
+    pod = worker("own-path", ["python3.12", "/train.py"], envFrom=[{"configMapRef": {"name": "kube-root-ca.crt"}}])
+    pod["spec"]["containers"][0]["env"].append({"name": "PATH", "value": "/usr/local/bin"})
+    return pod
+
+
+def locked_down():
+    """A launcher under a read-only root, in a folder and a subPath that do not exist yet, with no token."""
+    mounts = [{"name": "work", "mountPath": "/work", "subPath": "new"}]
+    context = kube.RESTRICTED | {"runAsUser": 1234, "readOnlyRootFilesystem": True}
+    fields = {"volumeMounts": mounts, "workingDir": "/work/src", "securityContext": context}
+    pod = worker("locked-down", ["/app/deps/bin/torchrun", "--node-rank=1", "--master-addr=master", "t"], **fields)
+    pod["spec"]["containers"][0]["image"] = "localhost/hard-pip-target:test"
+    return with_spec(pod, volumes=[{"name": "work", "emptyDir": {}}], automountServiceAccountToken=False)
+
+
+def built_later():
+    """The waiter goes ahead of Linkerd's init container, and so ahead of the one that builds the venv."""
+    pod = json.loads(json.dumps(HARD["venv-on-volume"])) | {"metadata": {"name": "built-later"}}
+    pod["spec"]["initContainers"].insert(0, {"name": "linkerd-init", "image": kube.BUSYBOX, "command": ["true"]})
+    return pod
+
+
+def least_memory():
+    return worker("least-memory", resources={"limits": {"memory": str(LEAST_MEMORY)}})
+
+
+TWINS = HARD | {pod["metadata"]["name"]: pod for pod in (own_path(), locked_down(), least_memory())}
+IN_OWN_IMAGE = {
+    "built-later": built_later(),
+    "old": json.loads((ROOT / "tests/inject/patched-by-0.1.0.json").read_text()),
+}
+
+
+def on_shared_volume(pod, namespace):
+    pod["spec"]["containers"][0]["volumeMounts"] = [{"name": "shared", "mountPath": "/shared"}]
+    folder = {"path": f"/run/startgate-test/{namespace}", "type": "DirectoryOrCreate"}
+    return with_spec(pod, volumes=[{"name": "shared", "hostPath": folder}])
+
+
+@pytest.fixture(scope="module")
+def ran(installed):  # noqa: ARG001
+    """The namespace, once every pod was seen held and then its master came."""
+    namespace = kube.new_namespace()
+    eventually(lambda: kube.kubectl("-n", namespace, "get", "configmap/kube-root-ca.crt", check=False).stdout)
+    shared = kube.worker("shared-venv", "head", PLAIN, ["/shared/venv/bin/python", "/train.py"])
+    pods = [*TWINS.values(), *IN_OWN_IMAGE.values(), on_shared_volume(shared, namespace)]
+    for pod in [*pods, TINY]:
+        kube.create(namespace, pod if pod is IN_OWN_IMAGE["old"] else annotated(pod, check="dns"))
+    names = [pod["metadata"]["name"] for pod in pods]
+    for name in names:
+        kube.await_held(namespace, name)
+    assert [name for name in names if not kube.is_held(namespace, name)] == []
+
+    kube.kubectl("-n", namespace, "create", "service", "clusterip", "master", "--tcp=29500")
+    is_built = {"exec": {"command": ["test", "-e", "/shared/built"]}, "periodSeconds": 1, "timeoutSeconds": 10}
+    build = "python3 -m venv --without-pip /shared/venv && touch /shared/built && sleep 600"
+    head = kube.master("head", build, image=PLAIN, readinessProbe=is_built)
+    kube.apply(namespace, kube.service("head"))
+    kube.create(namespace, on_shared_volume(head, namespace))
+    yield namespace
+    kube.kubectl("-n", namespace, "delete", "pods", "--all", "--wait=false")
+
+
+@pytest.mark.parametrize("name", [*TWINS, *IN_OWN_IMAGE, "shared-venv"])
+def test_it_waits_and_then_trains(ran, name):
+    assert kube.await_end(ran, name) == "Succeeded"
+    pod = kube.get(ran, name)
+    assert waiter_of(pod)["image"] == (pod["spec"]["containers"][0]["image"] if name in TWINS else kube.STARTGATE)
+    [state] = [each["state"] for each in pod["status"]["initContainerStatuses"] if each["name"] == "await-master"]
+    assert state["terminated"]["message"].startswith("found")
+    assert "training ran" not in kube.waiter_logs(ran, name)
+    assert kube.logs(ran, name) == "training ran\n"
+
+
+def test_a_pod_with_too_little_memory_runs_with_no_waiter(ran):
+    assert kube.await_end(ran, "tiny-limit") == "Succeeded"
+    assert not waiter_of(kube.get(ran, "tiny-limit"))
+
+
+def test_a_pod_patched_by_the_first_release_is_not_patched_again(ran):
+    [sent], [kept] = (pod["spec"]["initContainers"] for pod in (IN_OWN_IMAGE["old"], kube.get(ran, "old")))
+    assert {field: kept[field] for field in sent} == sent
+    assert kube.get(ran, "old")["metadata"]["annotations"] == {"startgate/waits-for": "master"}
+
+
+def test_describe_shows_no_source(ran):
+    kube.create(ran, worker("shell", ["sh", "-c", "true"]))
+    described = kube.kubectl("-n", ran, "describe", "pod", "shell").stdout
+    assert described.count("Written by startgate") == 2
+    assert [word for word in ("exec(", "import ", "eval ", "getent") if word in described] == []
+
+
+def test_a_worker_is_scheduled_where_a_limit_range_defaults_to_more_devices_than_there_are(namespace):
+    node = kube.kubectl("get", "nodes", "-o", "name").stdout.split()[0]
+    kube.kubectl(*NODE_PATCH, json.dumps({"status": {"capacity": {DEVICE: "4"}}}), node)
+    try:
+        limits = {"limits": [{"type": "Container", "max": {DEVICE: "8"}}]}
+        kube.apply(namespace, {"apiVersion": "v1", "kind": "LimitRange", "metadata": {"name": "most"}, "spec": limits})
+        kube.kubectl("-n", namespace, "create", "service", "clusterip", "master", "--tcp=29500")
+        eventually(lambda: kube.dry_run(namespace, worker("any"))["spec"]["containers"][0]["resources"])
+        pod = annotated(worker("one", resources={"limits": {DEVICE: "1"}}), check="dns")
+        assert waiter_of(kube.create(namespace, pod))["resources"]["limits"] == {DEVICE: "1"}
+        assert kube.await_end(namespace, "one") == "Succeeded"
+    finally:
+        gone = {"capacity": {DEVICE: None}, "allocatable": {DEVICE: None}}
+        kube.kubectl(*NODE_PATCH, json.dumps({"status": gone}), node)
