@@ -1,6 +1,6 @@
 """How the master behind a name is, and what its worker should do."""
 
-from webhook.diagnosis.mentions import names_host
+from webhook.diagnosis.mentions import names_a_host
 from webhook.diagnosis.namespace import Namespace, Service
 from webhook.diagnosis.places import Place, View, locate
 from webhook.diagnosis.pods import PodState
@@ -26,6 +26,16 @@ def diagnose(name: str, asker: PodState, view: View) -> Verdict:
     if place.is_sure and asker.uses_cluster_dns:
         return verdict
     return CANNOT_TELL._replace(text=verdict.text, who=verdict.who)
+
+
+def diagnose_in_own_job(name: str, asker: PodState, view: View) -> Verdict:
+    """For a name that the asker chose itself, as a hostfile's are. Of other jobs' pods it learns nothing."""
+    place = locate(name, asker, view)
+    pods = behind(place, view.own) if place and place.namespace == asker.namespace else []
+    own = [pod for pod in pods if pod.is_of_same_job(asker)]
+    if own and all(pod.has_ended or pod.is_of_same_job(asker) for pod in pods):
+        return diagnose(name, asker, view)
+    return Verdict(Advice.NAME_AND_PORT, Cause.NO_POD, "this job has no pod {who} yet", name.partition(".")[0])
 
 
 def behind(place: Place, namespace: Namespace) -> list[PodState]:
@@ -104,7 +114,7 @@ def _has_succeeded(place: Place, pods: list[PodState], namespace: Namespace, ask
 def _may_wait_for(pod: PodState, asker: PodState, view: View, followed: set[str]) -> bool:
     """Through its init container, or through its own waiter and the pods that this waits for."""
     if not (pod.waiter and pod.waiter.is_running):
-        return any(_names(word, pod, asker, view.own) for word in pod.mentions)
+        return bool(pod.mentions) and _names(pod, asker, view.own)
     for name in pod.waiter.names:
         if name == HOSTFILE and pod.is_of_same_job(asker):
             return True
@@ -118,12 +128,12 @@ def _may_wait_for(pod: PodState, asker: PodState, view: View, followed: set[str]
     return False
 
 
-def _names(word: str, pod: PodState, asker: PodState, namespace: Namespace) -> bool:
-    if names_host(word, asker.hosts, asker.subdomain):
+def _names(pod: PodState, asker: PodState, namespace: Namespace) -> bool:
+    if names_a_host(pod.mentions, asker.hosts, asker.subdomain):
         return True
     # A job's name is often its Service's too, and alone it is more likely to be part of a path.
-    service = namespace.services.get(word.partition(".")[0]) if word != pod.job else None
-    return bool(service and service.selects(asker))
+    services = namespace.services_among(word.partition(".")[0] for word in pod.mentions if word != pod.job)
+    return any(service.selects(asker) for service in services)
 
 
 def _misnaming(place: Place, service: Service | None, namespace: Namespace) -> str:

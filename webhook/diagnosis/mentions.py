@@ -3,6 +3,7 @@
 import json
 import re
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 from webhook.diagnosis.progress import Json
 
@@ -27,12 +28,16 @@ def mentions(container: Json, own_names: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(others[:_MOST_WORDS])
 
 
-def names_host(word: str, hosts: tuple[str, ...], subdomain: str) -> bool:
-    """Whether it names one of these hosts, or a pod numbered like them: one worker may stand for all."""
-    host, _, rest = word.partition(".")
-    if subdomain and rest.partition(".")[0] == subdomain:
-        return True
-    if host in hosts:
-        return True
-    pattern = _NUMBER.sub("0", host)
-    return any(map(str.isalpha, host)) and any(fnmatchcase(_NUMBER.sub("0", each), pattern) for each in hosts)
+def names_a_host(words: tuple[str, ...], hosts: tuple[str, ...], subdomain: str) -> bool:
+    """Whether a word names one of these hosts, or a pod numbered like it: one worker may stand for all."""
+    return _names_a_shape(words, tuple(_NUMBER.sub("0", host) for host in hosts), subdomain)
+
+
+@lru_cache(maxsize=256)  # a job's workers ask alike
+def _names_a_shape(words: tuple[str, ...], shapes: tuple[str, ...], subdomain: str) -> bool:
+    for host, *rest in (word.split(".") for word in words):
+        if subdomain and rest[:1] == [subdomain]:
+            return True
+        if any(map(str.isalpha, host)) and any(fnmatchcase(shape, _NUMBER.sub("0", host)) for shape in shapes):
+            return True
+    return False

@@ -83,7 +83,7 @@ class Namespace:
         return before | after
 
     def put_service(self, name: str, service: Service | None) -> set[Key]:
-        return {("service", name)} if self._put(self.services, name, service) else set()
+        return {("service", name), ("service",)} if self._put(self.services, name, service) else set()
 
     def put_job(self, name: str, job: Job | None) -> set[Key]:
         return {("job", name)} if self._put(self.jobs, name, job) else set()
@@ -91,6 +91,10 @@ class Namespace:
     def service(self, name: str) -> Service | None:
         self.keys_read.add(("service", name))
         return self.services.get(name)
+
+    def services_among(self, names: Iterable[str]) -> list[Service]:
+        self.keys_read.add(("service",))
+        return [self.services[name] for name in names if name in self.services]
 
     def job(self, name: str) -> Job | None:
         self.keys_read.add(("job", name))

@@ -25,6 +25,23 @@ class Cause(StrEnum):
 
 # Seconds for which a cause must last before the wait is hopeless.
 PATIENCE = {Cause.FAILED: 120, Cause.NO_SERVICE: 300, Cause.DEADLOCK: 600}
+_RECOVERY_SECONDS = 60  # a shorter break does not count, since a crashing master runs for a moment each time
+
+
+class Patience:
+    """One waiter's clocks. It must be told the cause at least every few seconds."""
+
+    def __init__(self) -> None:
+        self._spells: dict[Cause, tuple[float, float]] = {}  # when each was first and last seen
+
+    def has_run_out(self, cause: Cause, now: float) -> bool:
+        if cause not in PATIENCE:
+            return False
+        first, last = self._spells.get(cause, (now, now))
+        if now - last > _RECOVERY_SECONDS:
+            first = now
+        self._spells[cause] = first, now
+        return now - first >= PATIENCE[cause]
 
 
 class Advice(StrEnum):

@@ -1,0 +1,66 @@
+"""`startgate watch`: joins the API server to the waiters' port and the metrics' port."""
+
+import asyncio
+import gc
+import resource
+import signal
+import socket
+import sys
+from argparse import Namespace
+from datetime import timedelta
+
+import uvicorn
+
+from webhook import __version__
+from webhook.cluster.api import Api, ApiError
+from webhook.config.documents import InputError
+from webhook.log import adopt_library_logs, log
+from webhook.server.https import settings
+from webhook.waiter.system import resolver_setting
+from webhook.watcher import app
+from webhook.watcher.hub import Hub
+from webhook.watcher.limits import MAX_CONNECTIONS
+
+
+class _DrainingServer(uvicorn.Server):
+    """Answers to the end of the drain, then hangs up with no last word, so answers stand while waiters redial."""
+
+    def __init__(self, config: uvicorn.Config, hub: Hub) -> None:
+        super().__init__(config)
+        self._hub = hub
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        await asyncio.sleep(self.config.timeout_lame_duck)
+        self.config.timeout_lame_duck = 0
+        for asker in self._hub.askers:
+            asker.end()
+        await super().shutdown(sockets)
+
+
+def run(arguments: Namespace) -> int:
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # uvicorn raises it again once it has drained
+    try:
+        api = Api.connect()
+    except ApiError as error:
+        raise InputError(f"the watcher needs a cluster: {error}") from None
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))  # some runtimes start with 1,024
+    domain = next((each[4:].rstrip(".") for each in resolver_setting("search") if each.startswith("svc.")), "")
+    hub, host = Hub(api, domain), arguments.host
+    routes = app.for_waiters(hub, any_address=arguments.any_address)
+    # The room above the limit is for callers who are still sending, or are being told why they are refused.
+    waiters = settings(routes, host, arguments.port, arguments.drain, limit_concurrency=MAX_CONNECTIONS + 500)
+    metrics = settings(app.for_metrics(hub), host, arguments.metrics_port, timedelta())
+    adopt_library_logs()
+    log("starting", version=__version__, host=host, port=arguments.port)
+    gc.freeze()
+
+    async def serve() -> None:
+        # The server that starts last gets the signal first, and passes it on when it has drained.
+        ticking = asyncio.create_task(hub.run())
+        await asyncio.gather(uvicorn.Server(metrics).serve(), _DrainingServer(waiters, hub).serve())
+        ticking.cancel()
+
+    with asyncio.Runner(loop_factory=waiters.get_loop_factory()) as runner:
+        runner.run(serve())
+    return 0

@@ -1,0 +1,1 @@
+"""`startgate watch`: tells each waiter how its master is, from the API server."""
