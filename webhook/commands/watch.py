@@ -16,7 +16,7 @@ from webhook.cluster.api import Api, ApiError
 from webhook.config.documents import InputError
 from webhook.log import adopt_library_logs, log
 from webhook.server.https import settings
-from webhook.waiter.system import resolver_setting
+from webhook.waiter.system import resolver_setting, service_domain
 from webhook.watcher import app
 from webhook.watcher.hub import Hub
 from webhook.watcher.limits import MAX_CONNECTIONS
@@ -45,7 +45,7 @@ def run(arguments: Namespace) -> int:
         raise InputError(f"the watcher needs a cluster: {error}") from None
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))  # some runtimes start with 1,024
-    domain = next((each[4:].rstrip(".") for each in resolver_setting("search") if each.startswith("svc.")), "")
+    domain = service_domain(resolver_setting("search")).removeprefix("svc.")
     hub, host = Hub(api, domain), arguments.host
     routes = app.for_waiters(hub, any_address=arguments.any_address)
     # The room above the limit is for callers who are still sending, or are being told why they are refused.

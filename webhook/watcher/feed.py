@@ -38,7 +38,7 @@ class Feed:
                 self._watch(self._list())
             except ApiError as error:
                 self.on_loss(error.status)
-                if str(error) != last_problem:
+                if str(error) != last_problem and not self.stopped.is_set():
                     last_problem = str(error)
                     log("watch-interrupted", "warning", collection=self.path, problem=last_problem)
             except Exception as fault:  # noqa: BLE001 - a dead watch would hold its waiters for ever

@@ -1,0 +1,82 @@
+"""Pods in the states that a real kubelet was recorded to report, under any name and owner."""
+
+import copy
+import json
+from datetime import UTC, datetime
+from itertools import count
+from pathlib import Path
+
+from webhook.diagnosis.masters import diagnose
+from webhook.diagnosis.namespace import Namespace, read_job, read_service
+from webhook.diagnosis.places import View
+from webhook.diagnosis.pods import read_pod_state
+
+RECORDED = json.loads(Path(__file__).with_name("states.json").read_text())
+MASTER = "fit-0.peers"
+_NUMBERS = count(1)
+
+
+def pod(state, hostname="fit-0", *, job="fit", job_uid="", waits_for=None, labels=None, **spec):
+    """Each is younger than the one before, and has its own name and address."""
+    raw, number = copy.deepcopy(RECORDED[state]), next(_NUMBERS)
+    uid = job_uid or f"uid-{job}"
+    metadata = raw["metadata"]
+    metadata |= {
+        "name": f"{hostname}-x{number}",
+        "namespace": "team",
+        "uid": f"uid-{number}",
+        "resourceVersion": "1",
+        "creationTimestamp": datetime.fromtimestamp(1e9 + number, UTC).isoformat(),
+        "labels": {"behind": "peers", **({"batch.kubernetes.io/controller-uid": uid} if job else {}), **(labels or {})},
+    }
+    if job:
+        metadata["ownerReferences"] = [{"kind": "Job", "name": job, "uid": uid}]
+        metadata["annotations"]["batch.kubernetes.io/job-completion-index"] = hostname.rpartition("-")[2]
+    if waits_for:
+        metadata["annotations"]["startgate/waits-for"] = waits_for
+    raw["spec"] |= {"hostname": hostname, "subdomain": "peers", **spec}
+    if "podIPs" in raw["status"]:
+        raw["status"]["podIPs"] = [{"ip": f"10.1.{number // 256 % 256}.{number % 256}"}]
+    return {"kind": "Pod", **raw}
+
+
+def worker(hostname="fit-1", **more):
+    return pod("waiting", hostname, **more)
+
+
+def becomes(raw, state):
+    """The same pod, later."""
+    return raw | {"status": RECORDED[state]["status"] | {"podIPs": raw["status"].get("podIPs", [])}}
+
+
+def address(raw):
+    return raw["status"]["podIPs"][0]["ip"]
+
+
+def service(name="peers", **spec):
+    usual = {"clusterIP": "None", "publishNotReadyAddresses": True, "selector": {"behind": "peers"}}
+    return {"kind": "Service", "metadata": {"name": name, "resourceVersion": "1"}, "spec": usual | spec}
+
+
+def job(name="fit", completions=3, parallelism=3, **status):
+    metadata = {"name": name, "uid": f"uid-{name}", "resourceVersion": "1"}
+    spec = {"completions": completions, "parallelism": parallelism}
+    return {"kind": "Job", "metadata": metadata, "spec": spec, "status": status}
+
+
+def jobset(attempt=0, replicas=1):
+    labels = {"jobset-name": "set", "replicatedjob-name": "fit", "restart-attempt": attempt}
+    labels["replicatedjob-replicas"] = replicas
+    return {f"jobset.sigs.k8s.io/{key}": str(value) for key, value in labels.items()}
+
+
+def index(*things, name="team"):
+    def of(kind, read):
+        return [read(thing) for thing in things if thing["kind"] == kind]
+
+    return Namespace(name, of("Pod", read_pod_state), of("Service", read_service), of("Job", read_job))
+
+
+def judge(*things, name=MASTER, asker=None, **view):
+    asker = asker or worker()
+    return diagnose(name, read_pod_state(asker), View(index(asker, *things), **view))

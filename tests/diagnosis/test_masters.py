@@ -1,0 +1,243 @@
+import pytest
+
+from tests.diagnosis.states import MASTER, address, index, job, jobset, judge, pod, service, worker
+from webhook.diagnosis.masters import diagnose, diagnose_in_own_job
+from webhook.diagnosis.places import View
+from webhook.diagnosis.pods import read_pod_state
+from webhook.diagnosis.verdict import Advice, Cause, foremost
+
+HOLD, BY_NAME, BY_PORT, GO = Advice.HOLD, Advice.NAME_ONLY, Advice.NAME_AND_PORT, Advice.GO
+READY_ONLY = service(publishNotReadyAddresses=False)
+
+
+@pytest.mark.parametrize(
+    ("state", "advice", "cause", "sentence"),
+    [
+        ("running", BY_PORT, "running", "fit-0 is ready; the waiter should end shortly"),
+        ("unready", BY_PORT, "running", "fit-0 is ready"),
+        ("unscheduled", HOLD, "unscheduled", "fit-0 is not scheduled yet"),
+        ("gated", HOLD, "unscheduled", "fit-0 is held by a scheduling gate"),
+        ("no-gpu", HOLD, "unscheduled", "fit-0 is unschedulable: insufficient nvidia.com/gpu"),
+        ("no-node", HOLD, "unscheduled", "fit-0 is unschedulable: 1 node(s) didn't match Pod's node affinity/selector"),
+        ("no-image", HOLD, "image", "fit-0's image can't be pulled"),
+        ("no-secret", HOLD, "starting", "fit-0 can't start: CreateContainerConfigError"),
+        ("creating", HOLD, "starting", "fit-0 is starting: pulling its image"),
+        ("init", HOLD, "starting", "fit-0 is in its init container download"),
+        ("init-after-sidecar", HOLD, "starting", "fit-0 is in its init container download"),
+        ("terminating", HOLD, "terminating", "fit-0 is terminating"),
+        ("succeeded", GO, "finished", "fit-0 has finished"),
+        ("failed", HOLD, "failed", "fit-0 has finished: it failed"),
+        ("crashing", HOLD, "failed", "fit-0 keeps crashing"),
+        ("init-crashing", HOLD, "failed", "fit-0 keeps crashing"),
+    ],
+)
+def test_each_state_of_a_master(state, advice, cause, sentence):
+    verdict = judge(service(), pod(state))
+    assert (verdict.advice, verdict.cause) == (advice, cause)
+    assert verdict.sentence().startswith(sentence)
+
+
+def test_a_master_whose_probe_needs_its_workers_is_not_a_hold():
+    verdict = judge(READY_ONLY, pod("unready"))
+    assert (verdict.advice, verdict.cause) == (BY_PORT, Cause.NOT_READY)
+    assert verdict.sentence("master").startswith("master runs but is not Ready")
+
+
+@pytest.mark.parametrize("old", ["terminating", "failed", "succeeded"])
+def test_the_name_must_lead_only_to_the_new_master(old):
+    before, new = pod(old), pod("running")
+    assert judge(service(), before, new).addresses == (address(new),)
+    assert judge(READY_ONLY, before, new).addresses == (address(new),)
+    assert judge(service(), before, pod("init")).cause == Cause.STARTING
+
+
+def test_both_families_of_a_dual_stack_master_count():
+    master = pod("running", hostNetwork=True)
+    master["status"]["podIPs"] = [{"ip": "192.168.0.7"}, {"ip": "fd00::7"}]
+    assert judge(service(), master).addresses == ("192.168.0.7", "fd00::7")
+
+
+def test_a_master_that_exits_0_when_it_is_deleted_has_not_succeeded():
+    master = pod("succeeded")
+    master["metadata"]["deletionTimestamp"] = "2026-01-01T00:00:00Z"
+    assert judge(service(), master).advice == HOLD
+
+
+@pytest.mark.parametrize("other", [{"job": "other"}, {"job_uid": "earlier"}, {"job": ""}])
+def test_another_jobs_completed_pod_is_not_this_ones_master(other):
+    verdict = judge(service(), pod("succeeded", **other))
+    assert (verdict.advice, verdict.cause) == (HOLD, Cause.NO_POD)
+
+
+def test_a_finished_master_needs_no_service_owner_or_even_pod():
+    assert judge(pod("succeeded")).advice == GO
+    assert judge(service(), pod("succeeded", job=""), asker=worker(job="")).advice == GO
+    assert judge(service(), job(completedIndexes="0-1,4")).advice == GO
+    assert judge(service(), job(completedIndexes="2")).advice == HOLD
+    assert judge(service(), job(completedIndexes="0"), asker=worker(job_uid="later")).advice == HOLD
+
+
+@pytest.mark.parametrize("state", ["running", "succeeded", "failed"])
+def test_an_earlier_attempt_neither_releases_nor_is_hopeless(state):
+    verdict = judge(service(), pod(state, labels=jobset(0)), asker=worker(labels=jobset(1)))
+    assert verdict.advice == HOLD
+    assert verdict.cause != Cause.FAILED
+    assert judge(service(), pod("running", job="leader", labels=jobset(1)), asker=worker(labels=jobset(1))).addresses
+
+
+def test_a_running_pod_of_an_earlier_job_of_the_same_name_is_not_the_master():
+    assert judge(service(), pod("running", job_uid="earlier")).advice == HOLD
+    assert judge(service(), pod("running", job="a-job-for-the-master")).advice == BY_PORT
+
+
+def with_init(script, state="init", env=None):
+    master = pod(state)
+    variables = [{"name": name, "value": value} for name, value in (env or {}).items()]
+    master["spec"]["initContainers"][-1] |= {"command": ["sh", "-c", script], "env": variables}
+    return master
+
+
+@pytest.mark.parametrize(
+    "master",
+    [
+        with_init("until nc -z fit-1.peers 22; do sleep 1; done"),
+        with_init("until nc -z fit-7 22; do sleep 1; done"),
+        with_init("for i in $(seq 1 3); do ping fit-$i; done"),
+        with_init("curl http://${JOB}-1.peers.team.svc:8000/ready"),
+        with_init("""python -c 'wait("fit-" + str(n))'"""),
+        with_init("wait-for-it workers:22"),
+        with_init("/wait.sh", env={"HOSTS": "fit-1.peers,fit-2.peers"}),
+        with_init("nc -z fit-1.peers 22", "init-crashing"),
+        with_init("nc -z fit-1.peers 22", "init-after-sidecar"),
+    ],
+)
+def test_a_master_whose_init_container_names_a_worker_goes_by_name(master):
+    verdict = judge(service(), service("workers"), master)
+    assert (verdict.advice, verdict.cause) == (BY_NAME, Cause.NEEDS_WORKER)
+
+
+@pytest.mark.parametrize(
+    "master",
+    [
+        with_init("aws s3 sync s3://models/fit /data/$MODEL.bin"),
+        with_init("[ $JOB_COMPLETION_INDEX = 0 ] && sleep 180"),
+        with_init("download", env={"MASTER_ADDR": "fit-0.peers.team"}),
+        with_init("ping ${JOB}-0.peers", env={"JOB": "fit"}),
+        with_init("nc -z database 5432"),
+    ],
+)
+def test_other_init_containers_hold(master):
+    assert judge(service(), service("fit"), service("database", selector={"app": "db"}), master).advice == HOLD
+
+
+def test_a_master_in_its_own_waiter_holds_unless_that_leads_back():
+    def advice(waits_for, *others):
+        middle = pod("waiting", "fit-0", waits_for=waits_for)
+        middle["spec"]["initContainers"][0]["env"] = [{"name": "TF_CONFIG", "value": "fit-1.peers:2222"}]
+        return judge(service(), middle, *others).advice
+
+    assert advice("chief-0.peers", pod("init", "chief-0")) == HOLD
+    assert advice("fit-2.peers", pod("waiting", "fit-2", waits_for=MASTER)) == HOLD
+    assert advice("fit-1.peers") == BY_NAME
+    assert advice("@hostfile") == BY_NAME
+    assert advice("fit-2.peers", pod("waiting", "fit-2", waits_for="fit-1.peers")) == BY_NAME
+
+
+@pytest.mark.parametrize("name", ["fit-1.peers", "peers", "FIT-1.peers.team.svc.cluster.local."])
+def test_nobody_is_held_for_itself(name):
+    verdict = judge(service(), pod("running"), name=name)
+    assert (verdict.advice, verdict.addresses) == (BY_NAME, ())
+
+
+def test_kinds_of_service():
+    front = service("front", clusterIP="10.96.0.9", selector={"role": "head"})
+    head = pod("running", labels={"role": "head"})
+    assert judge(front, name="front")[:2] == (HOLD, Cause.NO_POD)
+    verdict = judge(front, head, name="front")
+    assert (verdict.advice, verdict.addresses) == (BY_PORT, ())
+    for spec in ({"selector": None}, {"type": "ExternalName"}):
+        assert judge(service(**spec), pod("init"))[:2] == (BY_PORT, Cause.UNKNOWN)
+    assert judge(pod("init"))[:2] == (BY_NAME, Cause.NO_SERVICE)
+
+
+@pytest.mark.parametrize("rest", ["", ".team", ".team.svc", ".team.svc.cluster.local", ".team.svc.cluster.local."])
+def test_each_spelling_of_a_name(rest):
+    head = service("head", selector={"role": "head"})
+    for name in (MASTER, "head"):
+        things = service(), head, pod("init", labels={"role": "head"})
+        assert judge(*things, name=name + rest, domain="cluster.local").cause == Cause.STARTING
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "fit-0.peers.other",
+        "fit-0.peers.other.svc",
+        "fit-0.peers.team.svc.clusterset.local",
+        "fit-0.peers.",
+        "example.com",
+        "head.ray",  # `ray` is a Service here, and may be a namespace too
+        "10.0.0.1",
+    ],
+)
+def test_names_that_may_lie_elsewhere_are_neither_held_nor_hopeless(name):
+    things = service(), service("ray", selector={"app": "ray"}), pod("init")
+    assert judge(*things, name=name, domain="cluster.local")[:2] == (BY_PORT, Cause.UNKNOWN)
+
+
+def test_a_pod_that_does_not_use_the_clusters_dns_is_not_held():
+    assert judge(service(), pod("init"), asker=worker(hostNetwork=True)).advice == BY_PORT
+    assert judge(service(), pod("init"), asker=worker(hostNetwork=True, dnsPolicy="ClusterFirstWithHostNet"))[0] == HOLD
+
+
+def test_status_looks_into_other_namespaces():
+    elsewhere = {"other": index(service(), pod("no-gpu"), name="other")}.get
+    for name in ("peers.other", "fit-0.peers.other", "fit-0.peers.other.svc"):
+        verdict = judge(name=name, asker=worker(subdomain=""), elsewhere=elsewhere)
+        assert verdict.sentence("master") == "master is unschedulable: insufficient nvidia.com/gpu"
+    assert judge(name="a.secret.svc", elsewhere=elsewhere).text.startswith("unknown: you may not read")
+    assert judge(name="a.example.com", elsewhere=elsewhere).text.startswith("it is not a name in this cluster")
+
+
+@pytest.mark.parametrize(
+    ("things", "sentence"),
+    [
+        ([service()], "master's pod does not exist"),
+        ([pod("running")], "no Service of that name (peers)"),
+        ([service(), pod("running", subdomain="peer")], "master's subdomain is peer, and the address needs peers"),
+        ([service(selector={"a": "b"}), pod("running")], "Service peers does not select master's pod"),
+        ([service(clusterIP="10.96.0.9"), pod("running")], "Service peers is not headless"),
+    ],
+)
+def test_mistakes_are_named(things, sentence):
+    assert judge(*things).sentence("master").startswith(sentence)
+
+
+def test_a_hostfile_tells_nothing_of_another_jobs_pods():
+    def ask(*things):
+        launcher = worker(waits_for="@hostfile")
+        return diagnose_in_own_job(MASTER, read_pod_state(launcher), View(index(launcher, *things)))
+
+    assert ask(service(), pod("init")).advice == HOLD
+    assert ask(service(), pod("running", job="other")) == ask(service(), pod("no-gpu", job="other")) == ask()
+
+
+def test_of_several_names_a_hold_comes_first():
+    ready, missing, held, failed = (
+        judge(service(), pod("running")),
+        judge(),
+        *(judge(service(), pod(state)) for state in ("init", "failed")),
+    )
+    assert foremost([ready, missing, held]) == held
+    assert foremost([held, failed]) == failed
+    assert foremost([judge(pod("succeeded")), ready]) == ready
+
+
+def test_a_diagnosis_reads_only_what_concerns_it():
+    master, asker, stranger = pod("init"), worker(), pod("running", "other-0")
+    namespace = index(service(), master, asker, stranger)
+    diagnose(MASTER, read_pod_state(asker), View(namespace))
+    assert namespace.keys_read.isdisjoint(namespace.put_pod(stranger["metadata"]["name"], None))
+    assert not namespace.put_pod(master["metadata"]["name"], read_pod_state(master))
+    assert namespace.keys_read & namespace.put_pod(master["metadata"]["name"], None)
+    assert namespace.keys_read & namespace.put_service("peers", None)

@@ -1,0 +1,138 @@
+import pytest
+
+from tests.diagnosis.states import MASTER, address, becomes, job, pod, service, worker
+from tests.support import eventually
+from tests.watcher.stand_in import CANNOT_TELL
+from webhook.watcher import events
+
+
+@pytest.fixture
+def held(watcher):
+    """A worker's connection, its pod, and its master, which is in an init container."""
+    master, asker = pod("init"), worker()
+    asker["spec"]["containers"][0]["resources"] = {"requests": {"nvidia.com/gpu": "8"}}
+    watcher.cluster.put(service(), *(pod("running", f"other-{number}") for number in range(3)), master)
+    watcher.admit(asker)
+    caller = watcher.ask(asker)
+    assert caller.next() == CANNOT_TELL | {"hold": True, "cause": "fit-0 is in its init container download"}
+    return caller, asker, master
+
+
+def test_a_worker_is_answered_as_its_master_changes(watcher, held):
+    caller, asker, master = held
+    assert watcher.metric("waiting_pods", namespace="team", cause="starting") == 1
+    assert watcher.metric("waiting_devices", namespace="team", resource="nvidia.com/gpu") == 8
+    watcher.cluster.put(becomes(master, "running"))
+    answer = caller.next()
+    assert (answer["hold"], answer["names"]) == (False, {MASTER: {"addresses": [address(master)]}})
+    watcher.cluster.put(becomes(master, "succeeded"))
+    assert caller.next()["names"] == {MASTER: {"finished": True}}
+
+    watcher.cluster.put(becomes(asker, "released"))
+    assert [caller.next(), caller.next()] == [CANNOT_TELL, None]
+    eventually(lambda: watcher.metric("waiting_devices", namespace="team", resource="nvidia.com/gpu") is None)
+    assert watcher.metric("wait_seconds_count", workload="Job", outcome="found") == 1
+    assert watcher.metric("wait_seconds_sum", workload="Job", outcome="found") >= 2
+
+
+def test_a_failed_master_is_hopeless_after_two_minutes(watcher, held):
+    caller, _, master = held
+    watcher.wind(500)
+    watcher.cluster.put(becomes(master, "failed"))
+    assert not caller.next()["hopeless"]
+    watcher.wind(119)
+    assert not watcher.on_loop(lambda: any(b'"hopeless":true' in each.answer for each in watcher.hub.askers))
+    watcher.wind(1)
+    assert caller.next()["hopeless"]
+
+
+def test_of_two_deadlocked_jobs_only_the_younger_is_hopeless(watcher):
+    callers = []
+    for name in ("old", "young"):
+        asker = worker(f"{name}-1", job=name, waits_for=f"{name}-0.peers")
+        asker["spec"]["containers"][0]["resources"] = {"requests": {"nvidia.com/gpu": "1"}}
+        watcher.cluster.put(service(), pod("no-gpu", f"{name}-0", job=name))
+        watcher.admit(asker)
+        callers.append(watcher.ask(asker, names=[f"{name}-0.peers"]))
+        assert callers[-1].next()["hold"]
+    watcher.wind(600)
+    answer = callers[1].next()
+    assert "an older job" in answer["cause"]
+    assert not answer["hopeless"]
+    watcher.wind(1)
+    assert callers[1].next()["hopeless"]
+    assert callers[0].lines.empty()
+
+
+def test_a_lost_watch_leaves_the_answer_for_30_seconds_and_then_recovers(watcher, held):
+    caller, _, master = held
+    watcher.cluster.fail(pods=503)
+    eventually(lambda: watcher.metric("watch_up", resource="pods") == 0)
+    watcher.cluster.put(master, kind="DELETED")
+    watcher.wind(29)
+    assert watcher.metric("waiting_pods", namespace="team", cause="starting") == 1
+    watcher.wind(1)
+    assert caller.next() == CANNOT_TELL
+    watcher.cluster.fail()
+    assert caller.next()["cause"] == "fit-0's pod does not exist"
+    assert watcher.metric("watch_up", resource="pods") == 1
+
+
+def test_nothing_is_said_of_a_namespace_that_is_only_partly_listed(watcher):
+    watcher.cluster.fail(services=503)
+    watcher.cluster.put(service(), pod("init"))
+    watcher.admit(asker := worker())
+    caller = watcher.ask(asker)
+    eventually(lambda: watcher.metric("watch_up", resource="services") == 0)
+    eventually(lambda: ("watch", "team", "pods") in watcher.cluster.requests)
+    watcher.wind(5)
+    watcher.cluster.fail()
+    assert caller.next()["hold"]
+
+
+@pytest.mark.parametrize("resource", ["pods", "jobs"])
+def test_a_watcher_without_its_rights_holds_nobody(watcher, resource):
+    watcher.cluster.fail(**{resource: 403})
+    watcher.admit(asker := worker())
+    assert watcher.ask(asker).next() == CANNOT_TELL
+
+
+def test_a_namespace_is_watched_until_five_minutes_after_its_last_waiter(watcher, held):
+    watcher.wind(400)
+    held[0].hang_up()
+    eventually(lambda: watcher.metric("watcher_connections") == 0)
+    watcher.wind(299)
+    assert watcher.metric("watched_namespaces") == 1
+    watcher.wind(1)
+    assert watcher.metric("watched_namespaces") == 0
+
+
+def test_a_barrier_holds_until_the_last_has_arrived(watcher):
+    first, last = (worker(f"fit-{number}", waits_for="@barrier") for number in range(2))
+    watcher.cluster.put(job(completions=2), becomes(last, "creating"))
+    watcher.admit(first)
+    caller = watcher.ask(first, names=[], barrier=True)
+    assert caller.next()["hold"]
+    watcher.cluster.put(last)
+    assert caller.next() == CANNOT_TELL | {"cause": "the barrier is open"}
+
+
+def test_a_large_job_gets_few_events_and_leaves_room_for_others(watcher, held):
+    def written():
+        waiting = watcher.hub._events.queue  # noqa: SLF001
+        return [waiting.get() for _ in range(waiting.qsize())]
+
+    watcher.wind(3)
+    [event] = written()
+    assert event["involvedObject"]["uid"] == held[1]["metadata"]["uid"]
+    assert event["message"] == "fit-0 is in its init container download"
+
+    many, other = [worker(f"fit-{number}") for number in range(2, 50)], worker("mine-1", job="mine")
+    watcher.admit(*many, other)
+    assert all(watcher.ask(asker).next()["hold"] for asker in [*many, other])
+    names = []
+    for _ in range(60):
+        watcher.wind(1)
+        names += [event["involvedObject"]["name"] for event in written()]
+    assert other["metadata"]["name"] in names
+    assert events.BURST < len(names) <= events.BURST + 60 / events.SECONDS_EACH + 1

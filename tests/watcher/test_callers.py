@@ -1,0 +1,108 @@
+import json
+
+import pytest
+
+from tests.diagnosis.states import MASTER, becomes, pod, service, worker
+from tests.support import eventually
+from tests.watcher.stand_in import CANNOT_TELL, Caller, question
+from webhook.watcher import limits
+
+
+@pytest.mark.parametrize("is_watched", [False, True])
+def test_a_caller_who_is_not_that_waiter_learns_nothing(watcher, is_watched):
+    genuine, elsewhere, unscheduled, plain = worker(), worker("fit-2"), worker("fit-3", nodeName=""), pod("init")
+    passed = worker("fit-4")
+    watcher.admit(genuine, unscheduled, plain, passed)
+    watcher.cluster.put(service(), elsewhere, becomes(passed, "released"))
+    if is_watched:
+        assert watcher.ask(genuine).next()["hold"]
+    for body in (
+        question(genuine, uid="another"),
+        question(genuine, pod="nobody"),
+        question(genuine, names=[MASTER, "secret.peers"]),
+        *map(question, (elsewhere, unscheduled, plain, passed)),
+    ):
+        caller = Caller(watcher.port, body)
+        assert [caller.next(), caller.next()] == [CANNOT_TELL, None]
+    assert any(verb == "list" for verb, *_ in watcher.cluster.requests) == is_watched
+    assert watcher.metric("watcher_refusals_total", reason="caller") == 7
+
+
+def test_a_pod_with_no_address_yet_is_answered_until_it_has_another(watcher):
+    fresh, on_node = worker(), worker("fit-2", hostNetwork=True, dnsPolicy="ClusterFirstWithHostNet")
+    watcher.cluster.put(service(), fresh | {"status": fresh["status"] | {"podIPs": []}}, on_node)
+    assert watcher.ask(on_node).next()["hold"]
+    caller = watcher.ask(fresh)
+    assert caller.next()["hold"]
+    watcher.cluster.put(fresh)
+    assert [caller.next(), caller.next()] == [CANNOT_TELL, None]
+
+
+def test_a_crowd_from_one_namespace_costs_few_requests(watcher):
+    crowd = [worker(f"fit-{number}") for number in range(1, 30)]
+    watcher.cluster.put(service())
+    watcher.admit(*crowd)
+    assert all(caller.next()["hold"] for caller in [watcher.ask(each) for each in crowd])
+    assert watcher.cluster.requests.count(("get", "team", "pods")) <= 4
+
+
+def test_an_address_that_keeps_proving_false_is_refused_for_a_while(watcher):
+    watcher.cluster.put(service())
+    watcher.admit(genuine := worker())
+    assert watcher.ask(genuine).next()["hold"]
+    for _ in range(limits.MAX_STRANGERS):
+        assert watcher.ask(genuine, uid="false").next() == CANNOT_TELL
+    assert watcher.ask(genuine, uid="false").status == 429
+    assert watcher.ask(genuine).next()["hold"]
+    watcher.wind(limits.STRANGER_SECONDS)
+    assert watcher.ask(genuine, uid="false").status == 200
+
+
+def test_bad_requests(watcher):
+    asker = worker()
+    for body, status, message in (
+        (b"", 400, "the body"),
+        (b"\xff", 400, "the body"),
+        (b"[" * 100_000, 400, "the body"),
+        (question(asker, namespace="../nodes"), 400, "namespace"),
+        (question(asker, pod="a/log"), 400, "pod"),
+        (question(asker, pod="a\n"), 400, "pod"),
+        (question(asker, names=[1]), 400, "names"),
+        (question(asker, names=["a"] * 5001), 413, "more than 5000 names"),
+        (json.dumps(question(asker)).encode() + b" " * 2**23, 413, "larger than"),
+    ):
+        caller = Caller(watcher.port, body)
+        assert caller.status == status
+        assert message in caller.response.read().decode()
+    assert not watcher.cluster.requests
+
+
+@pytest.mark.parametrize("limit", ["MAX_CONNECTIONS", "MAX_NAMES_IN_ALL"])
+def test_past_a_limit_there_is_room_again_once_a_waiter_leaves(watcher, monkeypatch, limit):
+    monkeypatch.setattr(limits, limit, 2)
+    watcher.admit(asker := worker())
+    first, second, third = (watcher.ask(asker) for _ in range(3))
+    assert [first.status, second.status, third.status] == [200, 200, 503]
+    first.hang_up()
+    eventually(lambda: watcher.ask(asker).status == 200)
+
+
+def test_a_namespace_past_the_limit_takes_only_an_idle_ones_place(watcher, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_NAMESPACES", 1)
+    here, there = worker(), worker()
+    there["metadata"]["namespace"] = "other"
+    watcher.admit(here, there)
+    first = watcher.ask(here)
+    assert first.next()["cause"]
+    assert watcher.ask(there).next() == CANNOT_TELL
+    first.hang_up()
+    eventually(lambda: watcher.ask(there).next()["cause"])
+    assert list(watcher.hub.namespaces) == ["other"]
+
+
+def test_a_launcher_is_told_only_of_its_own_jobs_hosts(watcher):
+    watcher.cluster.put(service(), pod("running"), pod("no-gpu", "theirs-0", job="theirs"))
+    watcher.admit(launcher := worker(waits_for="@hostfile"))
+    answer = watcher.ask(launcher, names=[MASTER, "theirs-0.peers"]).next()
+    assert (answer["hold"], answer["cause"]) == (False, "this job has no pod theirs-0 yet")
+    assert list(answer["names"]) == [MASTER]
