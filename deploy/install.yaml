@@ -30,6 +30,15 @@ metadata:
     app.kubernetes.io/version: "0.2.0"
 ---
 apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: startgate-watcher
+  namespace: "startgate-system"
+  labels:
+    app.kubernetes.io/name: startgate-watcher
+    app.kubernetes.io/version: "0.2.0"
+---
+apiVersion: v1
 kind: ConfigMap
 metadata:
   name: startgate
@@ -53,6 +62,28 @@ rules:
     verbs: [get, list, watch, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: startgate-watcher
+  labels:
+    app.kubernetes.io/name: startgate-watcher
+    app.kubernetes.io/version: "0.2.0"
+rules:
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [list, watch]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [list, watch]
+  # To say on a pod why it waits.
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: startgate
@@ -62,6 +93,17 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: startgate}
 subjects:
   - {kind: ServiceAccount, name: startgate, namespace: "startgate-system"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: startgate-watcher
+  labels:
+    app.kubernetes.io/name: startgate-watcher
+    app.kubernetes.io/version: "0.2.0"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: startgate-watcher}
+subjects:
+  - {kind: ServiceAccount, name: startgate-watcher, namespace: "startgate-system"}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -112,6 +154,21 @@ spec:
   ports:
     - {name: https, port: 443, targetPort: https}
 ---
+apiVersion: v1
+kind: Service
+metadata:
+  name: startgate-watcher
+  namespace: "startgate-system"
+  labels:
+    app.kubernetes.io/name: startgate-watcher
+    app.kubernetes.io/version: "0.2.0"
+spec:
+  selector:
+    app.kubernetes.io/name: startgate-watcher
+  ports:
+    - {name: http, port: 80, targetPort: http}
+    - {name: metrics, port: 9090, targetPort: metrics}
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -158,6 +215,7 @@ spec:
             - --port=10250
             - --namespace=startgate-system
             - "--image=startgate:0.2.0"
+            - --watcher=startgate-watcher.startgate-system.svc:80
             # Covers the removal from the Service's endpoints, and moves pooled connections away.
             - --drain=6s
             - --ca-lifetime=365d
@@ -181,6 +239,83 @@ spec:
               memory: 256Mi
             requests:
               cpu: 100m
+              memory: 128Mi
+          securityContext:
+            runAsNonRoot: true
+            readOnlyRootFilesystem: true
+            allowPrivilegeEscalation: false
+            capabilities: {drop: [ALL]}
+            seccompProfile: {type: RuntimeDefault}
+          volumeMounts:
+            - {name: token, mountPath: /var/run/secrets/kubernetes.io/serviceaccount, readOnly: true}
+      volumes:
+        - name: token
+          projected:
+            sources:
+              - serviceAccountToken: {path: token, expirationSeconds: 600}
+              - configMap: {name: kube-root-ca.crt, items: [{key: ca.crt, path: ca.crt}]}
+              - downwardAPI: {items: [{path: namespace, fieldRef: {apiVersion: v1, fieldPath: metadata.namespace}}]}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: startgate-watcher
+  namespace: "startgate-system"
+  labels:
+    app.kubernetes.io/name: startgate-watcher
+    app.kubernetes.io/version: "0.2.0"
+spec:
+  replicas: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: startgate-watcher
+  # The old pod goes only when every node can route to the new one.
+  strategy:
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+  minReadySeconds: 2
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: startgate-watcher
+        app.kubernetes.io/version: "0.2.0"
+    spec:
+      serviceAccountName: startgate-watcher
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      nodeSelector:
+        kubernetes.io/os: linux
+      containers:
+        - name: watcher
+          image: "startgate:0.2.0"
+          imagePullPolicy: IfNotPresent
+          args:
+            - watch
+            - --host=
+            - --port=8080
+            - --metrics-port=9090
+            # Covers the removal from the Service's endpoints.
+            - --drain=6s
+          ports:
+            - {name: http, containerPort: 8080}
+            - {name: metrics, containerPort: 9090}
+          # Probes use the second port, which waiters cannot fill.
+          startupProbe:
+            httpGet: {path: /healthz, port: metrics}
+            periodSeconds: 1
+            failureThreshold: 120
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 2
+            timeoutSeconds: 3
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          resources:
+            limits:
+              memory: 256Mi
+            requests:
+              cpu: 50m
               memory: 128Mi
           securityContext:
             runAsNonRoot: true

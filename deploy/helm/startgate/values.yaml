@@ -27,7 +27,7 @@ hostNetwork: false
 # Tells waiters how their masters are. It may read pods, Services and Jobs in every namespace: see docs/watcher.md.
 # Without it, waiters go by name and port.
 watcher:
-  enabled: false
+  enabled: true
   # The watcher answers a waiter only at its pod's own address. Set this where a mesh or NAT hides that address.
   anyAddress: false
   resources:
