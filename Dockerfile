@@ -1,4 +1,3 @@
-# Python 3.12: from 3.13 on, TLS verification refuses the certificates of some older EKS and GKE clusters.
 FROM python:3.12-slim AS build
 COPY requirements.txt .
 RUN pip wheel --no-cache-dir --require-hashes -r requirements.txt --wheel-dir /wheels

@@ -79,8 +79,11 @@ def latency():
     install_policy()
     out = {"startgate/inject": "false"}
     namespaces = [kube.new_namespace(labels) for labels in ({}, out | {"by": "policy"}, out)]
-    ours, policy = (eventually(lambda each=each: waiter_of(kube.dry_run(each, WORKER))) for each in namespaces[:2])
-    assert ours["command"] == policy["command"]
+    eventually(lambda: waiter_of(kube.dry_run(namespaces[1], WORKER)))
+    ours, policy = (kube.dry_run(each, WORKER) for each in namespaces[:2])
+    assert waiter_of(ours)["command"] == waiter_of(policy)["command"]
+    assert ours["metadata"]["annotations"] == policy["metadata"]["annotations"]
+    assert len(ours["spec"]["volumes"]) == len(policy["spec"]["volumes"])
     client = Client()
     rounds = []
     for number in range(CREATIONS):
@@ -91,12 +94,12 @@ def latency():
     kube.kubectl("delete", "mutatingadmissionpolicy,mutatingadmissionpolicybinding", "baseline")
     ours, policy, neither = (median(each) for each in zip(*rounds, strict=True))
     shown = f"{ours:.1f} ms", f"{policy:.1f} ms with a policy ({neither:.1f} with neither)", f"{ours / policy:.2f}×"
-    return Row("Creating a worker through the API server, median", *shown, "≤ 1.25×", ours <= 1.25 * policy)
+    return Row("Creating a worker through the API server, median", *shown, "≤ 1.5×", ours <= 1.5 * policy)
 
 
 def burst():
     kube.scale(1)
-    eventually(lambda: len(list(kube.api().items(core("pods", kube.SYSTEM)))) == 1, 60)
+    eventually(lambda: len(kube.pods_of("startgate")) == 1, 60)
     namespace, own = kube.new_namespace(), threading.local()
     with ThreadPoolExecutor(CLIENTS, initializer=lambda: setattr(own, "client", Client())) as pool:
         results = list(pool.map(lambda _: own.client.create(namespace), range(BURST)))

@@ -17,6 +17,7 @@ from webhook import pki
 from webhook.cluster.api import VALIDATING, ApiError, core
 
 SECRET = f"{core('secrets', kube.SYSTEM)}/startgate-ca"
+RBAC = "/apis/rbac.authorization.k8s.io/v1"
 JSON_PATCH = "application/json-patch+json"
 
 pytestmark = pytest.mark.usefixtures("installed")
@@ -51,7 +52,37 @@ def stream_of_workers(tolerated=()):
 
 def await_old_replicas_gone():
     kube.await_rollout()
-    eventually(lambda: len(list(kube.api().items(core("pods", kube.SYSTEM)))) == 2, 60)
+    eventually(lambda: len(kube.pods_of("startgate")) == 2, 60)
+
+
+def restarts():
+    return {pod["metadata"]["uid"]: pod["status"]["containerStatuses"][0]["restartCount"] for pod in kube.replicas()}
+
+
+def gauge(name):
+    """The values that the replicas have for it."""
+    values = set()
+    for pod in kube.replicas():
+        address = f"https:{pod['metadata']['name']}:{pod['spec']['containers'][0]['ports'][0]['containerPort']}"
+        metrics = kube.kubectl("get", "--raw", f"{core('pods', kube.SYSTEM)}/{address}/proxy/metrics").stdout
+        values.add(float(metrics.partition(f"\n{name} ")[2].split()[0]))
+    return values
+
+
+def await_watch(resource, *, is_up):
+    eventually(lambda: gauge(f'startgate_watch_up{{resource="{resource}"}}') == {is_up}, 60, pause=0.5)
+
+
+@contextmanager
+def without(path):
+    """Deletes an object, and afterwards creates it anew."""
+    saved = kube.api().call("GET", path)
+    kube.api().call("DELETE", path)
+    try:
+        yield
+    finally:
+        metadata = {key: saved["metadata"][key] for key in ("name", "labels", "annotations")}
+        kube.api().call("POST", path.rpartition("/")[0], saved | {"metadata": metadata}, fieldManager="helm")
 
 
 def ca_bundle():
@@ -76,10 +107,50 @@ def is_ready(pod):
     return any(container["ready"] for container in pod["status"].get("containerStatuses", []))
 
 
-def test_a_rolling_restart():
+def test_a_recreated_service_account_shows_and_a_rolling_restart_misses_no_worker():
+    with without(f"{core('serviceaccounts', kube.SYSTEM)}/startgate"):
+        pass
+    await_watch("configmaps", is_up=False)
+    assert "its token is refused" in kube.status("-n", "default").stdout
+
+    # Left alone it heals when the kubelet renews the token, which is too long a wait for a test.
+    read = ("-n", kube.SYSTEM, "exec", kube.replicas()[0]["metadata"]["name"], "--", "cat")
+    token = kube.kubectl(*read, "/var/run/secrets/kubernetes.io/serviceaccount/token").stdout
+    claims = json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "=="))
+    assert claims["exp"] - claims["iat"] <= 600
+
     with stream_of_workers():
         kube.kubectl("-n", kube.SYSTEM, "rollout", "restart", "deployment/startgate")
         await_old_replicas_gone()
+    await_watch("configmaps", is_up=True)
+
+
+def test_without_the_role_binding_ignored_edits_show_and_then_take_effect(configure):
+    with without(f"{RBAC}/namespaces/{kube.SYSTEM}/rolebindings/startgate"):
+        await_watch("configmaps", is_up=False)
+        kube.set_config("image: busybox:late")
+        assert gauge("startgate_config_valid") == {0}
+        assert waiter_of(kube.dry_run("default", job_pod()))["image"] == "trainer:1"
+        assert "cannot watch configmaps" in kube.status("-n", "default").stdout
+        assert all(map(is_ready, kube.replicas()))
+    configure("image: busybox:late", "busybox:late")
+    await_watch("configmaps", is_up=True)
+    assert gauge("startgate_config_valid") == {1}
+
+
+def test_without_the_cluster_role_binding_a_wiped_ca_bundle_makes_replicas_unready():
+    before = restarts()
+    with without(f"{RBAC}/clusterrolebindings/startgate"):
+        await_watch("mutatingwebhookconfigurations", is_up=False)
+        assert kube.is_injecting()
+        assert all(map(is_ready, kube.replicas()))
+        kube.api().call(
+            "PATCH", kube.WEBHOOK, [{"op": "remove", "path": "/webhooks/0/clientConfig/caBundle"}], JSON_PATCH
+        )
+        eventually(lambda: not kube.is_injecting() and not any(map(is_ready, kube.replicas())), 60)
+    eventually(lambda: all(map(is_ready, kube.replicas())) and kube.is_injecting(), 60)
+    await_watch("mutatingwebhookconfigurations", is_up=True)
+    assert restarts() == before
 
 
 def test_the_graceful_deletion_of_a_replica():
@@ -187,11 +258,9 @@ def test_a_helm_upgrade_then_leaf_renewals_and_a_whole_ca_rotation():
 
 
 def test_a_restart_of_the_api_server(configure):
-    before = {pod["metadata"]["uid"]: pod["status"]["containerStatuses"][0]["restartCount"] for pod in kube.replicas()}
+    before = restarts()
     kube.node("restart-apiserver")
     eventually(lambda: not kube.is_injecting())
     eventually(kube.is_injecting, 120)
     configure("image: busybox:after", "busybox:after")  # the watch is back
-    assert {
-        pod["metadata"]["uid"]: pod["status"]["containerStatuses"][0]["restartCount"] for pod in kube.replicas()
-    } == before
+    assert restarts() == before

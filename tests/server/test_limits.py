@@ -4,7 +4,7 @@ from http.client import HTTPResponse
 
 import pytest
 
-from tests.support import job_pod, review, script_pod, with_spec
+from tests.support import apply_response, job_pod, review, script_pod, waiter_of, with_spec
 from webhook.server.body import MAX_BYTES
 from webhook.server.protocol import MAX_HEAD_BYTES
 
@@ -29,8 +29,8 @@ ODD_PODS = {
     "1 MB of commands": (script_pod("echo a, b;" * 100000 + RUN), "too-large"),
     "1 MB of comment": (script_pod("#" + "," * 1000000 + "\n" + RUN), "injected"),
     "1 MB of brackets": (script_pod(RUN + " $(" * 300000), "too-large"),
-    "1 MB address": (job_pod(env={"PET_RDZV_ENDPOINT": "a" * 1000000}), "unknowable"),
-    "large env, read often": (script_pod("torchrun t;" * 4000, {"PET_RDZV_CONF": "a=b," * 250000}), "too-large"),
+    "1 MB address": (job_pod("torchrun t.py", {"PET_RDZV_ENDPOINT": "a" * 1000000}), "unknowable"),
+    "large env, read often": (script_pod("torchrun t;" * 4000, {"PET_RDZV_CONF": "a=b," * 250000}), "local-address"),
     "many bad labels": (job_pod() | {"metadata": {"labels": dict.fromkeys(map(str, range(90000)), 1)}}, "unreadable"),
     "many variables": (job_pod(env={f"V{number}": "x" for number in range(20000)}), "injected"),
 }
@@ -41,7 +41,11 @@ def test_an_odd_request_is_allowed(server, case):
     pod, reason = ODD_PODS[case]
     response = server.mutate(review(pod))
     assert server.logs()[-1]["reason"] == reason
-    assert ("patch" in response, "warnings" in response) == (reason == "injected", reason != "injected")
+    assert ("warnings" in response) == (reason not in ("injected", "local-address"))
+    if reason == "injected":
+        assert waiter_of(apply_response(pod, response))
+    elif "patch" in response:  # the warning, as an annotation
+        assert apply_response(pod, response)["spec"] == pod["spec"]
 
 
 @pytest.mark.parametrize("route", ["/mutate", "/validate-config"])

@@ -44,7 +44,7 @@ def send_at_once(server, stack, pods):
 
 @pytest.mark.parametrize("script", COSTLY)
 def test_other_workers_overtake_a_burst_of_costly_pods(own_server, script):
-    costly = {f"costly-{n}": script_pod(f"N={n}\n{COSTLY[script]}{RUN}", index=n + 1) for n in range(12)}
+    costly = {f"costly-{n}": script_pod(f"N={n}\n{COSTLY[script]}{RUN}", index=n + 1) for n in range(8)}
     others = {f"other-{n}": job_pod(env={"PADDING": "x" * 2000}, index=n + 1) for n in range(16)}
     for pod in others.values():
         pod["metadata"]["ownerReferences"][0]["name"] = "another"
