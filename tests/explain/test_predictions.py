@@ -152,6 +152,13 @@ def test_volcano_adds_the_svc_plugin_and_cluster_dns(explain):
     assert (result.waits["yolo-worker-1"], result.warnings) == (["yolo-boss-0.yolo"], [])
 
 
+def test_volcanos_ray_plugin_writes_the_commands(explain):
+    [job] = case("ray-start")
+    job["spec"]["plugins"] = {"ray": ["--head=hub", "--worker", "spoke", "--workerContainer=main"]}
+    del job["spec"]["tasks"][1]["template"]["spec"]["containers"][0]["command"]
+    assert explain([job]).waits == {"lynx-hub-0": [], "lynx-spoke-0": ["lynx-hub-0.lynx"]}
+
+
 def test_the_first_mpijob_has_no_names_to_wait_for(explain):
     [job] = case("mpijob")
     reasons = {name: pod["reason"] for name, pod in explain([job | {"apiVersion": "kubeflow.org/v1"}]).pods.items()}

@@ -87,7 +87,7 @@ class Records:
         if service is None:
             return _missing(f"a Service {name}", namespace, own_namespace)
         if service.selector and not any(map(service.selects, self._pods)):
-            return f"Service {name} selects none of the pods; check its selector"
+            return f"Service {name} selects none of the pods in them; check its selector"
         return ""
 
     def _of_pod(self, host: str, subdomain: str, namespace: str, own_namespace: str) -> str:

@@ -55,8 +55,8 @@ def _as_meant(value: Any, key: str = "", *, is_text: bool = False) -> Any:  # no
         }
     if type(value) is list:
         return [item if type(item) is str else _as_meant(item, is_text=is_text) for item in value]
-    if isinstance(value, bytes | set | tuple):
-        raise InputError(f"{key}: has a YAML tag that Kubernetes does not read")
+    if isinstance(value, bytes | set | tuple):  # from a YAML tag, such as a Secret's !!binary
+        return str(value)
     return json.dumps(value) if is_text and isinstance(value, int | float) else value
 
 

@@ -61,7 +61,7 @@ def _first_hosts(pod: Pod, job: str) -> dict[str, str]:
 def predict(job: Manifest, _others: Sequence[Manifest]) -> Iterator[Json]:
     tasks = {task.text("name", f"default{index}"): task for index, task in enumerate(job.parts("spec.tasks"))}
     plugins = job.part("spec.plugins")
-    has_names = any(plugin in plugins for plugin in ("svc", "pytorch", "tensorflow", "mpi"))
+    has_names = any(plugin in plugins for plugin in ("svc", "pytorch", "tensorflow", "mpi", "ray"))
     if has_names:
         yield headless_service(job, job.name, {_PREFIX + "job-name": job.name})
     for task_name, task in tasks.items():
@@ -76,6 +76,8 @@ def predict(job: Manifest, _others: Sequence[Manifest]) -> Iterator[Json]:
                 _svc_plugin(draft, name, job, tasks)
             if "env" in plugins:
                 add_env(draft.all_containers, {"VK_TASK_INDEX": index, "VC_TASK_INDEX": index})
+            if "ray" in plugins:
+                _ray_plugin(draft, job, tasks, task_name)
             add_env(draft.containers, _framework_env(job, tasks, task_name, index))
             yield draft.pod(job, name)
 
@@ -90,34 +92,50 @@ def _svc_plugin(draft: Draft, name: str, job: Manifest, tasks: dict[str, Manifes
 
 
 def _framework_env(job: Manifest, tasks: dict[str, Manifest], own_task: str, index: int) -> Values:
-    """What the pytorch, tensorflow and mpi plugins add. Their flags say which task plays which part."""
-
-    def option(plugin: str, name: str, default: str = "") -> str:
-        given = re.findall(rf"(?:^| )--?{name}[= ](\S+)", " ".join(plugins.texts(plugin)))
-        return given[-1] if given else default or name
-
-    def host(task: str, index: int) -> str:
-        spec = tasks[task].part("template.spec")
-        return f"{spec.text('hostname', f'{job.name}-{task}-{index}')}.{spec.text('subdomain', job.name)}"
+    """What the pytorch, tensorflow and mpi plugins add."""
 
     def hosts(task: str) -> list[str]:
-        return [host(task, index) for index in every(tasks[task].number("replicas", 0))] if task in tasks else []
+        replicas = tasks[task].number("replicas", 0) if task in tasks else 0
+        return [_host(job, tasks, task, index) for index in every(replicas)]
 
     plugins, total = job.part("spec.plugins"), sum(task.number("replicas", 0) for task in tasks.values())
     env: dict[str, str | int] = {}
-    if "pytorch" in plugins and (master := option("pytorch", "master")) in tasks:
-        env |= {"MASTER_ADDR": host(master, 0), "MASTER_PORT": option("pytorch", "port", "23456"), "WORLD_SIZE": total}
-        if own_task in (master, option("pytorch", "worker")):
+    if "pytorch" in plugins and (master := _option(job, "pytorch", "master")) in tasks:
+        env |= {"MASTER_ADDR": _host(job, tasks, master), "MASTER_PORT": _option(job, "pytorch", "port", "23456")}
+        env["WORLD_SIZE"] = total
+        if own_task in (master, _option(job, "pytorch", "worker")):
             env["RANK"] = 0 if own_task == master else index + 1
     if "tensorflow" in plugins and total > 1:
-        port = option("tensorflow", "port", "2222")
-        roles = {option("tensorflow", role): role for role in ("ps", "worker", "chief", "evaluator")}
+        port = _option(job, "tensorflow", "port", "2222")
+        roles = {_option(job, "tensorflow", role): role for role in ("ps", "worker", "chief", "evaluator")}
         cluster = {role: [f"{each}:{port}" for each in hosts(task)] for task, role in roles.items() if task in tasks}
         config = {"cluster": cluster, "task": {"type": roles.get(own_task, own_task), "index": index}}
         env["TF_CONFIG"] = json.dumps(config, separators=(",", ":"))
-    if "mpi" in plugins and own_task == option("mpi", "master"):
-        env["MPI_HOST"] = ",".join(hosts(option("mpi", "worker")))
+    if "mpi" in plugins and own_task == _option(job, "mpi", "master"):
+        env["MPI_HOST"] = ",".join(hosts(_option(job, "mpi", "worker")))
     return env
+
+
+def _ray_plugin(draft: Draft, job: Manifest, tasks: dict[str, Manifest], own_task: str) -> None:
+    head, port = _option(job, "ray", "head"), _option(job, "ray", "port", "6379")
+    if head not in tasks:
+        raise job.error("spec.tasks", f"the ray plugin needs a task named {head}")
+    flags = {"head": f"--head --port={port}", "worker": f"--address={_host(job, tasks, head)}:{port}"}
+    for role, own_flags in flags.items():
+        if own_task == _option(job, "ray", role):
+            for container in draft.named(_option(job, "ray", f"{role}Container", role)):
+                container["command"] = ["sh", "-c", f"ray start --block {own_flags}"]
+
+
+def _option(job: Manifest, plugin: str, name: str, default: str = "") -> str:
+    """A plugin's flag. One that says which task plays a part defaults to the part's name."""
+    given = re.findall(rf"(?:^| )--?{name}[= ](\S+)", " ".join(job.texts(f"spec.plugins.{plugin}")))
+    return given[-1] if given else default or name
+
+
+def _host(job: Manifest, tasks: dict[str, Manifest], task: str, index: int = 0) -> str:
+    spec = tasks[task].part("template.spec")
+    return f"{spec.text('hostname', f'{job.name}-{task}-{index}')}.{spec.text('subdomain', job.name)}"
 
 
 OPERATOR = Operator(describe, waiters=("wait-for-master",), predictions={"batch.volcano.sh/Job": predict})
