@@ -7,6 +7,7 @@ import time
 from datetime import datetime
 from pathlib import Path
 from statistics import mean
+from typing import NamedTuple
 
 from benchmarks import Row
 from tests.e2e import kube
@@ -20,32 +21,49 @@ HERD = 200
 LONG_WAIT = 600
 # Kubeflow's loop. It reads nslookup's output, since the exit code of this BusyBox is 1 even on success.
 LOOP = 'echo "waiting for $1"; until nslookup "$1" | grep -q Name:; do sleep 2; done; echo found'
-DELAYS = {}  # for the chart
+
+
+class LongWait(NamedTuple):
+    namespace: str
+    started: float
+    log_offset: int
+    first_memory: float
 
 
 def measure():
-    namespace = kube.new_namespace()
     set_corefile(cache=True)
-    start_worker(namespace, "long-probe")
-    start_loop(namespace, "long-loop")
-    await_started(namespace, ["long-probe", "long-loop"])
-    started, offset, first_memory = time.monotonic(), len(query_log()), peak_memory(namespace)
-
     yield release("DNS with `cache 30`", target=30)
     yield from herd()
     set_corefile(cache=False)
     yield release("no DNS cache", target=3)
+    set_corefile(cache=True)
 
-    time.sleep(max(0, started + LONG_WAIT - time.monotonic()))
-    minutes, log = (time.monotonic() - started) / 60, query_log()[offset:]
-    ours, loop = (len(queries(log, namespace, name)) for name in ("long-probe", "long-loop"))
-    title = f"DNS queries of one worker in {minutes:.0f} minutes"
-    yield Row(title, f"{ours}", f"{loop}", f"{ours / loop:.2f}×", "≤ 1×", ours <= loop)
-    last_memory = peak_memory(namespace)
-    holds = last_memory <= min(20, first_memory + 0.5)
-    amounts = f"{last_memory:.1f} MiB", f"{first_memory:.1f} MiB at its start", f"{last_memory / first_memory:.2f}×"
-    yield Row("Peak memory of that waiter", *amounts, "≤ 20 MiB, flat", holds)
-    clear(namespace)
+
+def start_long_wait():
+    """Three pods that wait for ten minutes. Other parts may run meanwhile, so long as the watcher stays up."""
+    namespace = kube.new_namespace()
+    set_corefile(cache=True)
+    start_worker(namespace, "long-probe")
+    kube.apply(namespace, kube.service("long-held"))  # it selects no pod, so the watcher says to hold
+    start_worker(namespace, "long-held", check="auto")
+    start_loop(namespace, "long-loop")
+    await_started(namespace, ["long-probe", "long-held", "long-loop"])
+    return LongWait(namespace, time.monotonic(), len(query_log()), peak_memory(namespace))
+
+
+def finish_long_wait(wait):
+    time.sleep(max(0, wait.started + LONG_WAIT - time.monotonic()))
+    minutes, log = (time.monotonic() - wait.started) / 60, query_log()[wait.log_offset :]
+    loop = len(queries(log, wait.namespace, "long-loop"))
+    for name, how, share in (("long-probe", "that goes by name", 1), ("long-held", "that the watcher holds", 0.1)):
+        assert kube.is_held(wait.namespace, f"{name}-w")
+        ours = len(queries(log, wait.namespace, name))
+        title = f"DNS queries in {minutes:.0f} minutes of a worker {how}"
+        yield Row(title, f"{ours}", f"{loop}", f"{ours / loop:.2f}×", f"≤ {share}×", ours <= share * loop)
+    first, last = wait.first_memory, peak_memory(wait.namespace)
+    amounts = f"{last:.1f} MiB", f"{first:.1f} MiB at its start", f"{last / first:.2f}×"
+    yield Row("Peak memory of the waiter that goes by name", *amounts, "≤ 20 MiB, flat", last <= min(20, first + 0.5))
+    clear(wait.namespace)
 
 
 def release(condition, target):
@@ -63,7 +81,7 @@ def release(condition, target):
     time.sleep(3)  # reading logs takes CPU from the last waiters
     delays = {name: released_at(namespace, name) - created[name] for name in names}
     clear(namespace)
-    ours, loop = DELAYS[condition] = [[delays[f"{kind}-{n}"] for n in range(TRIALS)] for kind in ("probe", "loop")]
+    ours, loop = [[delays[f"{kind}-{n}"] for n in range(TRIALS)] for kind in ("probe", "loop")]
     ratio = mean(loop) / mean(ours)
     shown = (f"{mean(each):.2f} s (worst {max(each):.2f})" for each in (ours, loop))
     return Row(
@@ -101,8 +119,10 @@ def herd():
     )
 
 
-def start_worker(namespace, name):
-    assert waiter_of(kube.create(namespace, kube.worker(f"{name}-w", name, kube.STARTGATE, ["python3", "-c", ""])))
+def start_worker(namespace, name, check="dns"):
+    """Under `dns` the watcher holds nobody, and with a timeout set it ends no wait early."""
+    pod = kube.worker(f"{name}-w", name, kube.STARTGATE, ["python3", "-c", ""])
+    assert waiter_of(kube.create(namespace, annotated(pod, check=check, timeout="1h")))
 
 
 def start_loop(namespace, name):

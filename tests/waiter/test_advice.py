@@ -166,16 +166,23 @@ def test_an_answer_does_not_outlive_its_connection_for_long(ask, watcher):
     assert "no answer from the watcher" in waiter.log
 
 
-def test_an_acknowledgement_holds_only_for_a_while_and_only_once(ask, watcher, dns):
-    del dns.records[MASTER]
-    waiter = ask("master", standing=0.1)
+def test_acknowledgements_alone_do_not_hold_for_long(ask, watcher):
+    waiter = ask("master", standing=0.2)
     watcher.accept()
-    watcher.acknowledge()
-    eventually(lambda: dns.asked(MASTER))
-    for _ in range(3):
-        watcher.acknowledge()
-        assert waiter.is_held(0.2)
-    assert waiter.log.count("no answer from the watcher") == 1
+    eventually(lambda: watcher.acknowledge() or not waiter.is_held(0.01), 10, pause=0)
+    assert waiter.ending().startswith("found")
+
+
+def test_a_name_with_no_service_is_not_hopeless_once_it_resolves(ask, watcher, dns):
+    port = free_port()
+    waiter = ask(f"master:{port}", "--end-early", "true", check="tcp")
+    watcher.accept()
+    eventually(lambda: [query.kind for query in dns.asked(MASTER)].count(A) >= 3, pause=0.01)
+    assert waiter.is_held()
+    watcher.answer(hopeless=True, master={"nameOnly": True})
+    assert waiter.is_held()
+    with socket.create_server((NEW, port)):
+        assert waiter.ending().startswith("found")
 
 
 def test_a_silent_watcher_gets_half_a_second_and_is_heard_later(ask, watcher, dns):

@@ -30,7 +30,7 @@ class Target:
 
     def __init__(self, name: str, port: int) -> None:
         self.name, self.port = name, port
-        self.goal: tuple[int, list[str]] = port, []
+        self.goal: tuple[int, list[str]] = (port, [])
         self.reached: tuple[int, list[str]] | None = None
         self.addresses: list[str] = []
         self.addresses_until = 0.0

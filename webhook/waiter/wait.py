@@ -58,7 +58,7 @@ class Wait:
                 raise self.search.faults[0]
             if not (self.pending or self.search.is_paused):
                 return self.release(waited), 0
-            if waited >= deadline or (self.ends_early and self.answer.is_hopeless):
+            if waited >= deadline or self.is_hopeless():
                 return self.give_up(self.timeout if waited >= deadline else int(waited))
             if waited >= remind_at:
                 remind_at += 60
@@ -83,10 +83,10 @@ class Wait:
     def look(self) -> float:
         """Start this tick's sweep, unless held. Returns the seconds until there is more to do."""
         if self.search.is_paused:
-            self.pace = None
-            self.was_held |= self.answer not in (REACHING, ACKNOWLEDGED)
-            for target in self.targets:
-                target.addresses_until = 0
+            if self.answer not in (REACHING, ACKNOWLEDGED):
+                self.pace, self.was_held = None, True
+                for target in self.targets:
+                    target.addresses_until = 0
             return 0.05 if self.answer is REACHING else 1
         self.pace = self.pace or Pace(after_hold=self.was_held)
         now = time.monotonic()
@@ -97,10 +97,15 @@ class Wait:
             self.search.sweep(due, self.pace.next_turn())
         return self.pace.tick_at - time.monotonic()
 
+    def is_hopeless(self) -> bool:
+        """The watcher despairs of a name with no Service, not knowing that it may resolve some other way."""
+        is_missing = self.answer.hold or not all(target.addresses for target in self.pending)
+        return self.ends_early and self.answer.is_hopeless and is_missing
+
     def adds_to_the_name(self) -> bool:
         """Whether `check: auto` asks for more than that the names resolve."""
-        addresses, ports = self.answer.addresses.values(), [target.port for target in self.targets]
-        return self.is_auto and (self.answer.hold or any(addresses) or any(ports))
+        ports = [target.port for target in self.targets if target.name not in self.answer.name_only]
+        return self.is_auto and (self.answer.hold or any(self.answer.addresses.values()) or any(ports))
 
     def release(self, waited: float) -> str:
         awaited = [target for target in self.targets if target.name not in self.answer.finished]
