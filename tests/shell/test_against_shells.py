@@ -19,7 +19,7 @@ TOOLS = {
     "hostname": "echo job-3",
     # What these two do cannot be read from the script.
     "unseen": "echo >>calls; n=$(wc -c <calls); [ $((n % 3)) = 0 ] && echo u v; [ $((n % 2)) = 0 ]",
-    "again": "echo >>rounds; [ $(($(wc -c <rounds) % 4)) != 0 ]",
+    "again": "echo >>rounds; n=$(wc -c <rounds); [ $((n % 4)) != 0 ] && [ $n -lt 16 ]",
 }
 EXPANSION_ERROR = re.compile(
     "syntax error|readonly variable|division by|bad (subst|array)|invalid|too great|recursion|circular|cannot assign"
