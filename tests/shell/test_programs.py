@@ -141,6 +141,10 @@ def test_nothing_survives_code_that_the_script_makes(step):
     assert (line(last), last.env["ADDR"]) == ("go ?", UNKNOWN)
 
 
+def test_true_is_a_program_as_it_is_without_a_shell():
+    assert [each.name for each in read("true")] == ["true"]
+
+
 def test_tool_set_up_is_passed_over():
     [only] = read("source /opt/conda/bin/activate e; go $ADDR")
     assert (line(only), only.is_certain, only.is_after_source) == ("go head", True, False)

@@ -158,7 +158,8 @@ class Script(Flow):
         program = argv[0]
         if program in _CONTROL:
             return self._control(argv, node)
-        if program not in BUILTINS or streams.inputs or (self._is_substituted and program in ("echo", "printf")):
+        is_printed = self._is_substituted and program in ("echo", "printf")
+        if program not in BUILTINS or program in ("true", "false") or streams.inputs or is_printed:
             if argv != ["exec"] or streams.inputs:
                 self.report(argv, streams)
             self.is_certain &= program != "grep"
