@@ -14,9 +14,10 @@ RUN python -m venv --without-pip /opt/startgate \
 FROM python:3.12-slim
 COPY --from=build /opt/startgate /opt/startgate
 ENV PATH=/opt/startgate/bin:$PATH
-# The base has no bytecode for the standard library, and a read-only root cannot write any. Importing leaves what is used.
+# The base has no bytecode for the standard library, and a read-only root cannot write any. Importing leaves what is used,
+# and shows that the trimming above has left what `serve` and `watch` need.
 RUN rm -rf /usr/local/lib/python*/site-packages/* /usr/local/bin/pip* \
- && python -c 'import webhook.commands.arguments, webhook.commands.serve, webhook.cluster.rotation, uvloop'
+ && python -c 'import webhook.commands.arguments, webhook.commands.serve, webhook.commands.watch, webhook.cluster.rotation'
 USER 65532:65532
 ENTRYPOINT ["startgate"]
 CMD ["serve", "--host", "0.0.0.0"]
