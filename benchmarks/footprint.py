@@ -4,13 +4,16 @@ import json
 import os
 import subprocess
 import sys
+from itertools import product
 from statistics import median
 
 from benchmarks import Row
 from tests.e2e import kube
-from tests.support import STARTGATE, job_pod, waiter
+from tests.support import STARTGATE, job_pod, patched, waiter_of
+from webhook.inject.resources import LEAST_MEMORY
 
 RUNS = 60
+LIMITS = (8, 10, 12, 14, 16, 20, 32)  # MiB
 
 
 def measure():
@@ -35,10 +38,41 @@ def sizes():
     kube.await_end(namespace, "size")
     yield f"The image adds {kube.logs(namespace, 'size').split()[0]} MiB to its base, unpacked."
     python, shell, own = (
-        len(json.dumps(waiter(job_pod(command, {"PET_MASTER_ADDR": "job-0.peers"})), separators=(",", ":"))) / 1024
-        for command in ("python train.py", "sh train.sh", "./train")
+        (size(patched(pod)) - size(pod)) / 1024
+        for pod in (job_pod(command, {"PET_MASTER_ADDR": "job-0.peers"}) for command in ("python t", "sh t", "./t"))
     )
     yield (
-        f"The waiter adds {python:.1f} KiB to a pod's spec when Python starts it, {shell:.1f} KiB when a shell does, "
-        f"and {own:.1f} KiB in startgate's own image."
+        f"The waiter adds {python:.1f} KiB to a pod when Python starts it, {shell:.1f} KiB when a shell does, "
+        f"and {own:.1f} KiB in startgate's own image. A twin also repeats the training container's env and mounts."
     )
+    yield (
+        f"The waiter ran under every memory limit from {least_memory(namespace)} MiB up, on Python 3.7, on 3.15 with no "
+        f"bytecode, and in startgate's own image. A pod with less than {LEAST_MEMORY // 2**20} MiB gets no waiter."
+    )
+
+
+def size(pod):
+    return len(json.dumps(pod, separators=(",", ":")))
+
+
+def least_memory(namespace):
+    """The pods are patched here and their limits set afterwards, since the webhook would skip them."""
+    forms = {
+        "old": (kube.OLDEST_NO_SHELL, "python3 -V"),
+        "new": (kube.NEWEST, "python3 -V"),
+        "own": (kube.BUSYBOX, "sleep 0"),
+    }
+    kube.kubectl("-n", namespace, "create", "service", "clusterip", "master", "--tcp=1")
+    for limit, (form, (image, command)) in product(LIMITS, forms.items()):
+        pod = kube.worker(f"{form}-{limit}", "master", image, command)
+        pod["metadata"]["namespace"] = namespace
+        pod["spec"]["containers"][0]["env"].append({"name": "PYTHONPYCACHEPREFIX", "value": "/nowhere"})
+        pod = patched(pod)
+        waiter_of(pod)["resources"] = {"limits": {"memory": f"{limit}Mi"}}
+        if form == "own":
+            waiter_of(pod)["image"] = kube.STARTGATE
+        kube.create(namespace, pod)
+    fatal = [
+        limit for limit, form in product(LIMITS, forms) if kube.await_end(namespace, f"{form}-{limit}") == "Failed"
+    ]
+    return min(limit for limit in LIMITS if limit > max(fatal, default=0))

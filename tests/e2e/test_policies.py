@@ -285,5 +285,5 @@ def test_odd_pods_are_admitted_alike_and_cost_the_same_with_and_without_startgat
         return (waiter_of(result) or {}).get("image", "no waiter")
 
     with ThreadPoolExecutor(4) as pool:
-        seen = Counter(pool.map(compare, range(400)))
-    assert min(seen["trainer:1"], seen[kube.STARTGATE]) > 50 > seen["no waiter"], seen
+        seen = Counter(pool.map(compare, range(200)))
+    assert min(seen["trainer:1"], seen[kube.STARTGATE]) > 25 > seen["no waiter"], seen

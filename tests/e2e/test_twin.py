@@ -64,8 +64,20 @@ def on_shared_volume(pod, namespace):
     return with_spec(pod, volumes=[{"name": "shared", "hostPath": folder}])
 
 
+def waiter_state(pod):
+    return next(each["state"] for each in pod["status"]["initContainerStatuses"] if each["name"] == "await-master")
+
+
 @pytest.fixture(scope="module")
-def ran(installed):  # noqa: ARG001
+def four_devices(installed):  # noqa: ARG001
+    node = kube.kubectl("get", "nodes", "-o", "name").stdout.split()[0]
+    kube.kubectl(*NODE_PATCH, json.dumps({"status": {"capacity": {DEVICE: "4"}}}), node)
+    yield
+    kube.kubectl(*NODE_PATCH, json.dumps({"status": {"capacity": {DEVICE: None}, "allocatable": {DEVICE: None}}}), node)
+
+
+@pytest.fixture(scope="module")
+def ran(four_devices):  # noqa: ARG001 - asked for early, since the kubelet takes a while to offer them
     """The namespace, once every pod was seen held and then its master came."""
     namespace = kube.new_namespace()
     eventually(lambda: kube.kubectl("-n", namespace, "get", "configmap/kube-root-ca.crt", check=False).stdout)
@@ -76,7 +88,7 @@ def ran(installed):  # noqa: ARG001
     names = [pod["metadata"]["name"] for pod in pods]
     for name in names:
         kube.await_held(namespace, name)
-    assert [name for name in names if not kube.is_held(namespace, name)] == []
+    assert [name for name in names if "running" not in waiter_state(kube.get(namespace, name))] == []
 
     kube.kubectl("-n", namespace, "create", "service", "clusterip", "master", "--tcp=29500")
     is_built = {"exec": {"command": ["test", "-e", "/shared/built"]}, "periodSeconds": 1, "timeoutSeconds": 10}
@@ -93,8 +105,7 @@ def test_it_waits_and_then_trains(ran, name):
     assert kube.await_end(ran, name) == "Succeeded"
     pod = kube.get(ran, name)
     assert waiter_of(pod)["image"] == (pod["spec"]["containers"][0]["image"] if name in TWINS else kube.STARTGATE)
-    [state] = [each["state"] for each in pod["status"]["initContainerStatuses"] if each["name"] == "await-master"]
-    assert state["terminated"]["message"].startswith("found")
+    assert waiter_state(pod)["terminated"]["message"].startswith("found")
     assert "training ran" not in kube.waiter_logs(ran, name)
     assert kube.logs(ran, name) == "training ran\n"
 
@@ -117,17 +128,12 @@ def test_describe_shows_no_source(ran):
     assert [word for word in ("exec(", "import ", "eval ", "getent") if word in described] == []
 
 
+@pytest.mark.usefixtures("four_devices")
 def test_a_worker_is_scheduled_where_a_limit_range_defaults_to_more_devices_than_there_are(namespace):
-    node = kube.kubectl("get", "nodes", "-o", "name").stdout.split()[0]
-    kube.kubectl(*NODE_PATCH, json.dumps({"status": {"capacity": {DEVICE: "4"}}}), node)
-    try:
-        limits = {"limits": [{"type": "Container", "max": {DEVICE: "8"}}]}
-        kube.apply(namespace, {"apiVersion": "v1", "kind": "LimitRange", "metadata": {"name": "most"}, "spec": limits})
-        kube.kubectl("-n", namespace, "create", "service", "clusterip", "master", "--tcp=29500")
-        eventually(lambda: kube.dry_run(namespace, worker("any"))["spec"]["containers"][0]["resources"])
-        pod = annotated(worker("one", resources={"limits": {DEVICE: "1"}}), check="dns")
-        assert waiter_of(kube.create(namespace, pod))["resources"]["limits"] == {DEVICE: "1"}
-        assert kube.await_end(namespace, "one") == "Succeeded"
-    finally:
-        gone = {"capacity": {DEVICE: None}, "allocatable": {DEVICE: None}}
-        kube.kubectl(*NODE_PATCH, json.dumps({"status": gone}), node)
+    limits = {"limits": [{"type": "Container", "max": {DEVICE: "8"}}]}
+    kube.apply(namespace, {"apiVersion": "v1", "kind": "LimitRange", "metadata": {"name": "most"}, "spec": limits})
+    kube.kubectl("-n", namespace, "create", "service", "clusterip", "master", "--tcp=29500")
+    eventually(lambda: kube.dry_run(namespace, worker("any"))["spec"]["containers"][0]["resources"])
+    pod = annotated(worker("one", resources={"limits": {DEVICE: "1"}}), check="dns")
+    assert waiter_of(kube.create(namespace, pod))["resources"]["limits"] == {DEVICE: "1"}
+    assert kube.await_end(namespace, "one") == "Succeeded"

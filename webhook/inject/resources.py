@@ -6,7 +6,7 @@ from decimal import Decimal
 from webhook.config.resources import amount
 from webhook.model.pod import Container, Pod, Resources
 
-LEAST_MEMORY = 16 * 2**20  # benchmarks/footprint.py measures what the waiter needs
+LEAST_MEMORY = 20 * 2**20  # somewhat above what benchmarks/footprint.py measures
 
 # Not devices: some plugins that share them cannot serve an init container. The chart's webhook has the same list.
 _COPIED = ("cpu", "memory", "ephemeral-storage")
