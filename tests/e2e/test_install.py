@@ -6,6 +6,7 @@ from datetime import timedelta
 import pytest
 
 from tests.e2e import kube
+from tests.e2e.installs import uninstall
 from tests.support import ROOT, eventually, job_pod, waiter_of
 from webhook import __version__, pki
 from webhook.cluster.api import core
@@ -13,9 +14,7 @@ from webhook.cluster.api import core
 
 @pytest.fixture(autouse=True)
 def nothing_installed():
-    kube.helm("uninstall", "startgate", "--ignore-not-found")
-    eventually(lambda: not list(kube.api().items(core("pods", kube.SYSTEM))), 60)
-    kube.kubectl("-n", kube.SYSTEM, "delete", "secret", "startgate-ca", "--ignore-not-found")
+    uninstall()
 
 
 def assert_works(text="check: udp"):
@@ -24,7 +23,7 @@ def assert_works(text="check: udp"):
     kube.await_held(namespace, "worker")
     kube.kubectl("-n", namespace, "create", "service", "clusterip", "head", "--tcp=1")
     assert kube.await_end(namespace, "worker") == "Succeeded"
-    assert "should be 'dns' or 'tcp'" in kube.set_config(text, check=False).stderr
+    assert "'dns' or 'tcp'" in kube.set_config(text, check=False).stderr
     assert [pod["status"]["containerStatuses"][0]["restartCount"] for pod in kube.replicas()] == [0, 0]
 
 

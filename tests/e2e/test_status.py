@@ -11,7 +11,7 @@ CAUSES = {
     "no-gpu": "master is unschedulable: insufficient nvidia.com/gpu",
     "no-image.peers": "master's image can't be pulled",
     "no-service": "no Service of that name",
-    "finished": "master has finished",
+    "failed": "master has finished: it failed",
     "unready": "master runs but is not Ready",
     "no-pod.peers": "master's pod does not exist",
     "typo.peer": "master's subdomain is peers, and the address needs peer",
@@ -24,38 +24,31 @@ def rows(table, *flags):
 
 def researcher(namespace, folder, verbs):
     """The flags of someone whose rights end at the namespace."""
-    kube.kubectl(
-        "-n", namespace, "create", "role", verbs.replace(",", "-"), f"--verb={verbs}", "--resource=pods,services"
-    )
-    kube.kubectl(
-        "-n",
-        namespace,
-        "create",
-        "rolebinding",
-        verbs.replace(",", "-"),
-        f"--role={verbs.replace(',', '-')}",
-        f"--serviceaccount={namespace}:default",
-    )
+    role, create = verbs.replace(",", "-"), ("-n", namespace, "create")
+    kube.kubectl(*create, "role", role, f"--verb={verbs}", "--resource=pods,services")
+    kube.kubectl(*create, "rolebinding", role, f"--role={role}", f"--serviceaccount={namespace}:default")
     config = yaml.safe_load(Path(os.environ["KUBECONFIG"]).read_text())
-    config["users"][0]["user"] = {"token": kube.kubectl("-n", namespace, "create", "token", "default").stdout.strip()}
+    config["users"][0]["user"] = {"token": kube.kubectl(*create, "token", "default").stdout.strip()}
     config["contexts"][0]["context"]["namespace"] = namespace
     (folder / "kubeconfig").write_text(yaml.safe_dump(config))
     return "--kubeconfig", folder / "kubeconfig"
 
 
 def test_the_cause_of_each_wait(namespace, configure, tmp_path):
-    kube.apply(namespace, *map(kube.service, ("no-gpu", "peers", "finished", "unready")))
+    kube.apply(namespace, *map(kube.service, ("no-gpu", "peers", "failed", "unready")))
     never_ready = {"readinessProbe": {"exec": {"command": ["false"]}}}
     kube.create(namespace, kube.master("no-gpu", resources={"limits": {"nvidia.com/gpu": "1"}}))
     kube.create(namespace, kube.master("no-image.peers", image="localhost/none:1"))
     kube.create(namespace, kube.master("no-service"))
     kube.create(namespace, kube.master("typo.peers"))
-    kube.create(namespace, kube.master("finished", "true", **never_ready))
+    kube.create(namespace, kube.master("failed", "false", **never_ready))
     kube.create(namespace, kube.master("unready", **never_ready))
     expected = {f"of-{master.partition('.')[0]}": cause for master, cause in CAUSES.items()}
     for name, master in zip(expected, CAUSES, strict=True):
         kube.create(namespace, kube.worker(name, master, kube.BUSYBOX, ["true"]))
     kube.create(namespace, annotated(kube.worker("impatient", "no-gpu", kube.BUSYBOX, ["true"]), timeout="1s"))
+    kube.create(namespace, kube.worker("broken", "no-gpu", kube.BUSYBOX, ["/missing/python3", "train.py"]))
+    kube.create(namespace, annotated(kube.master("misspelt"), master="localhost", timout="1s"))
     configure("image: localhost/none:1", "localhost/none:1")
     kube.create(namespace, kube.worker("stuck", "no-gpu", kube.BUSYBOX, ["true"]))
     expected["stuck"] = "the waiter's image can't be pulled"
@@ -68,6 +61,9 @@ def test_the_cause_of_each_wait(namespace, configure, tmp_path):
 
     eventually(lambda: is_as_expected("-n", namespace), 90)
     assert rows("gaveUp", "-A")["impatient"]["cause"].startswith("let go at the deadline")
+    report = json.loads(kube.status("-o", "json", "-n", namespace).stdout)
+    assert [(row["pod"], "/missing/python3" in row["cause"]) for row in report["waiterFailed"]] == [("broken", True)]
+    assert [row["pod"] for row in report["warnings"] if "startgate/timeout" in row["cause"]] == ["misspelt"]
 
     assert 'namespaces "none" not found' in kube.status("-n", "none").stderr
 
@@ -94,3 +90,20 @@ def test_scaled_to_zero_pods_are_still_created_and_status_says_so(namespace):
         assert rows("missed", "-n", namespace)[missed["metadata"]["name"]]["master"] == "job-0.peers"
     finally:
         kube.scale(2)
+
+
+def test_a_watcher_without_its_rights_is_a_problem(namespace):
+    def bind(account):
+        patch = json.dumps([{"op": "replace", "path": "/subjects/0/name", "value": account}])
+        kube.kubectl(
+            "patch", "clusterrolebinding/startgate-watcher", "--type=json", "--field-manager=helm", "-p", patch
+        )
+
+    assert kube.status("-n", namespace).returncode == 0
+    bind("nobody")
+    try:
+        result = kube.status("-n", namespace)
+    finally:
+        bind("startgate-watcher")
+    assert result.returncode == 1
+    assert "PROBLEM: the watcher is down" in result.stdout

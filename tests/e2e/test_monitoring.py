@@ -1,0 +1,90 @@
+"""The dashboard's and the alerts' queries, run by Prometheus's engine on what the install really exports."""
+
+import json
+import re
+
+import pytest
+import yaml
+from prometheus_client.parser import text_string_to_metric_families
+
+from tests.e2e import kube
+from tests.support import eventually, job_pod
+from webhook.cluster.api import core
+
+FILES = kube.CHART / "files"
+DEVICE = "example.com/dashboard"
+
+
+def scrape():
+    """Each series in PromQL's notation, with its value."""
+    series = {}
+    for pod in kube.api().items(core("pods", kube.SYSTEM)):
+        name, port = pod["metadata"]["name"], pod["spec"]["containers"][0]["ports"][-1]
+        if "deletionTimestamp" not in pod["metadata"]:
+            target = f"{'https:' * (port['name'] == 'https')}{name}:{port['containerPort']}"
+            text = kube.kubectl("get", "--raw", f"{core('pods', kube.SYSTEM)}/{target}/proxy/metrics").stdout
+            for family in text_string_to_metric_families(text):
+                for sample in family.samples:
+                    labels = (f"{key}={json.dumps(value)}" for key, value in {**sample.labels, "pod": name}.items())
+                    series[f"{sample.name}{{{','.join(labels)}}}"] = sample.value
+    return series
+
+
+def scrape_with(*patterns):
+    series = scrape()
+    live = [name for name, value in series.items() if value]
+    return series if all(any(re.match(pattern, name) for name in live) for pattern in patterns) else None
+
+
+@pytest.fixture(scope="module")
+def exported(installed):  # noqa: ARG001
+    """A scrape while one pod holds a device, after another's wait has ended and a third was audited."""
+    enforced, audited = kube.new_namespace(), kube.new_namespace()
+    [node] = kube.api().items("/api/v1/nodes")
+
+    def advertise(count):
+        path = f"/api/v1/nodes/{node['metadata']['name']}/status"
+        amounts = {"capacity": {DEVICE: count}, "allocatable": {DEVICE: count}}
+        kube.api().call("PATCH", path, {"status": amounts}, "application/merge-patch+json")
+
+    advertise("1")
+    kube.set_config(f"namespaces: {{{audited}: {{mode: audit}}}}")
+    try:
+        for name, limits in (("held", {DEVICE: "1"}), ("released", {})):
+            worker = kube.worker(
+                name, f"{name}-head", kube.STARTGATE, ["python3", "-c", ""], resources={"limits": limits}
+            )
+            kube.create(enforced, worker)
+        eventually(lambda: scrape_with(f"startgate_waiting_devices.*{DEVICE}"), 90, pause=0.5)
+        kube.await_held(enforced, "released")
+        kube.publish(enforced, "released-head")
+        kube.create(audited, job_pod() | {"spec": job_pod()["spec"] | {"schedulerName": "none"}})
+        return eventually(lambda: scrape_with("startgate_wait_seconds_count", ".*would-wait"), 90, pause=0.5)
+    finally:
+        kube.set_config(None)
+        for namespace in (enforced, audited):
+            kube.kubectl("-n", namespace, "delete", "pods", "--all", "--wait=false")
+        advertise(None)
+
+
+def test_every_panel_shows_data_with_the_labels_of_its_legend(exported, tmp_path):
+    targets = [
+        target for panel in json.loads((FILES / "dashboard.json").read_text())["panels"] for target in panel["targets"]
+    ]
+    assert any('reason="would-wait"' in target["expr"] for target in targets)
+    checks = []
+    for target in targets:
+        query = re.sub(r"\$__(range|rate_interval)", "5m", target["expr"])
+        for label in re.findall("{{(.*?)}}", target["legendFormat"]):
+            query = f"({query}) unless on ({label}) vector(1)"  # drops the series that lack the label
+        checks.append({"expr": f"count(({query}) > 0) > bool 0", "eval_time": "3m", "exp_samples": [{"value": 1}]})
+    series = [{"series": name, "values": f"0 0 {value:f} {value:f}"} for name, value in exported.items()]
+    test = {"tests": [{"interval": "1m", "input_series": series, "promql_expr_test": checks}]}
+    (tmp_path / "test.yaml").write_text(yaml.safe_dump(test))
+    assert "SUCCESS" in kube.run("promtool", "test", "rules", tmp_path / "test.yaml").stdout
+
+
+def test_the_alerts_name_only_metrics_that_exist(exported):
+    named = set(re.findall(r"startgate_\w+", (FILES / "alerts.yaml").read_text()))
+    assert len(named) > 3
+    assert named <= {series.partition("{")[0] for series in exported}

@@ -1,0 +1,72 @@
+"""From the last release to today's chart, while workers are being created."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.e2e import kube
+from tests.e2e.installs import install_released, uninstall
+from tests.support import eventually, job_pod, waiter_of
+from webhook import __version__
+from webhook.cluster.api import core
+
+
+@pytest.fixture
+def old_install(tmp_path):
+    uninstall()
+    install_released(tmp_path)
+    yield
+    kube.set_config(None)
+
+
+def new_waiter():
+    return waiter_of(kube.dry_run("default", job_pod()))
+
+
+def arguments(waiter):
+    """Wherever the container carries them."""
+    return str([waiter.get(field) for field in ("command", "args", "env")])
+
+
+def trust():
+    secret = kube.api().call("GET", f"{core('secrets', kube.SYSTEM)}/startgate-ca")
+    return secret["data"], kube.api().call("GET", kube.WEBHOOK)["webhooks"][0]["clientConfig"]["caBundle"]
+
+
+def upgrade():
+    kube.helm("upgrade", "startgate", kube.CHART, "--reuse-values", "--set", "image.tag=test", "--wait")
+
+    def versions():
+        return {
+            pod["metadata"]["labels"]["app.kubernetes.io/version"]
+            for pod in kube.api().items(core("pods", kube.SYSTEM))
+        }
+
+    eventually(lambda: versions() == {__version__}, 60, pause=0.5)
+
+
+@pytest.mark.usefixtures("old_install")
+def test_no_worker_is_missed_and_the_ca_and_settings_stay():
+    kube.set_config("timeout: 7m")
+    eventually(lambda: all("420s" in arguments(new_waiter()) for _ in range(10)))
+    namespace, trusted = kube.new_namespace(), trust()
+    kube.create(namespace, kube.worker("old", "head", kube.BUSYBOX, ["true"]))
+
+    waiters = []
+    with ThreadPoolExecutor() as pool:
+        upgrading = pool.submit(upgrade)
+        eventually(lambda: waiters.append(new_waiter()) or upgrading.done(), 400, pause=0.05)
+        upgrading.result()
+
+    assert waiters.count(None) == 0
+    assert all("420s" in arguments(waiter) for waiter in waiters)
+    assert ["--watcher" in arguments(waiter) for waiter in (waiters[0], waiters[-1])] == [False, True]
+    assert trust() == trusted
+
+    kube.create(namespace, kube.worker("new", "head", kube.BUSYBOX, ["true"]))
+    for name in ("old", "new"):
+        kube.await_held(namespace, name)
+    assert kube.status("-n", namespace).stdout.count("no Service") == 2
+    kube.publish(namespace, "head")
+    assert [kube.await_end(namespace, name) for name in ("old", "new")] == ["Succeeded"] * 2
+    kube.kubectl("-n", namespace, "delete", "pods", "--all", "--wait=false")
