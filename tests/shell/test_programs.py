@@ -30,6 +30,8 @@ def line(program):
         ("f() { shift; go $1; }; f $(x) b", "?"),
         ('f() { go "${@:2}"; }; f a b c', "b c"),
         ('f() { local A="$@"; go "$A"; }; f a b', "a b"),
+        ("unset A; A=${A:=n} x; go $A", "?"),
+        ("set -a; getopts a X; bash -c 'go ${X:-none}'", "?"),
         ("read A <<<~; go $A", "?"),
         ("readonly A=a; read A R <<<'b c'; go $R", "?"),
         ("command export A=$ADDR; go $A", "?"),

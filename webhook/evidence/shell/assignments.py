@@ -6,7 +6,9 @@ from webhook.evidence.shell.variables import ANY_WORDS, State, Variable
 from webhook.model.env import UNKNOWN
 
 
-def assign(shell: Expander, assignment: Assignment) -> None:
+def assign(shell: Expander, assignment: Assignment) -> bool:
+    """Returns whether expanding the value has set a variable too, as `${NAME:=x}` does."""
+    before = shell.state.variables
     name, appends, subscript, word, items = assignment
     value = shell.text(word) if items is None else tuple(shell.fields(items))
     if subscript is not None:
@@ -18,7 +20,9 @@ def assign(shell: Expander, assignment: Assignment) -> None:
         old = () if shell.state.is_absent(name) else shell.state.get(name)
         value = (*(old if isinstance(old, tuple) else ANY_WORDS), *value)
     shell.state.budget.spend(len(value), steps=0)
+    has_set_more = shell.state.variables is not before
     shell.state.assign(name, value)
+    return has_set_more
 
 
 def restored(state: State, hidden: dict[str, Variable | None], given: dict[str, Variable]) -> State:

@@ -116,8 +116,9 @@ class Script(Flow):
         streams = streams if streams.text is not None else streams._replace(text=piped)
         failure = Outcome(None, self.state.copy() if streams.may_fail else None)
         hidden = {each.name: self.state.variables.get(each.name) for each in node.assignments}
+        may_stay = False
         for assignment in node.assignments:
-            assign(self, assignment)
+            may_stay |= assign(self, assignment)
             if argv:
                 self.state.mark(assignment.name, is_exported=True)
         if not argv:
@@ -134,7 +135,7 @@ class Script(Flow):
             self._piped = filters.output(argv, streams.text or "", self._hostname, self._budget)
         if hidden:
             # An unknown command may be no command at all, which makes these plain assignments.
-            may_stay = not argv[0].strip(UNKNOWN) or (not self.is_bash and (is_function or argv[0] in _SPECIAL))
+            may_stay |= not argv[0].strip(UNKNOWN) or (not self.is_bash and (is_function or argv[0] in _SPECIAL))
             outcome = Outcome(*(state and restored(state, hidden, {} if may_stay else given) for state in outcome))
         return outcome | failure if streams.may_fail else outcome
 

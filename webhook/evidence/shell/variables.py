@@ -139,6 +139,8 @@ class State:
     def forget(self, name: str) -> None:
         """Make a variable unknown in every scope."""
         unknown = _either(self.variables.get(name), Variable(ANY_WORDS))
+        if self.exports_all is not False:
+            unknown = unknown._replace(is_exported=None)
         self.budget.spend(sum(map(len, self.frames)))
         self.frames = tuple({**frame, name: unknown} if name in frame else frame for frame in self.frames)
         self.put(name, unknown)
