@@ -69,6 +69,16 @@ def test_another_jobs_completed_pod_is_not_this_ones_master(other):
     assert (verdict.advice, verdict.cause) == (HOLD, Cause.NO_POD)
 
 
+def test_an_orphan_with_this_jobs_labels_is_not_its_master():
+    verdict = judge(service(), pod("succeeded", job="", labels=jobset()), asker=worker(labels=jobset()))
+    assert (verdict.advice, verdict.sentence()) == (HOLD, "fit-0 has finished, but in another job")
+
+
+@pytest.mark.parametrize("name", ["", ".", "\x1b[2J", "{who}.peers", f"fit-{'9' * 5000}.peers", "fit-².peers"])
+def test_any_text_is_taken_as_a_name(name):
+    assert judge(service(), job(), name=name).sentence().isprintable()
+
+
 def test_a_finished_master_needs_no_service_owner_or_even_pod():
     assert judge(pod("succeeded")).advice == GO
     assert judge(service(), pod("succeeded", job=""), asker=worker(job="")).advice == GO

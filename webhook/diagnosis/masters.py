@@ -70,7 +70,8 @@ def _judge(place: Place, namespace: Namespace, asker: PodState, view: View) -> V
         return _hold(remains)
     # Some DNS servers also name a pod that has no subdomain, by its address or its own name.
     may_resolve = place.host and (place.host[0].isdigit() or any(map(service.selects, namespace.called(place.host))))
-    text = _misnaming(place, service, namespace) or "{who}'s pod does not exist"
+    absence = "{who} has finished, but in another job" if pods else "{who}'s pod does not exist"
+    text = _misnaming(place, service, namespace) or absence
     return Verdict(Advice.NAME_AND_PORT if may_resolve and not pods else Advice.HOLD, Cause.NO_POD, text, who)
 
 
@@ -104,7 +105,8 @@ def _shared_a_barrier(pod: PodState, asker: PodState) -> bool:
 
 def _has_succeeded(place: Place, pods: list[PodState], namespace: Namespace, asker: PodState) -> bool:
     """A Job remembers its completed indexes after their pods are gone."""
-    if any(pod.progress.cause is Cause.FINISHED and pod.is_of_same_job(asker) for pod in pods):
+    finished = [pod for pod in pods if pod.progress.cause is Cause.FINISHED]
+    if any(pod.is_of_same_job(asker) and bool(pod.owner) == bool(asker.owner) for pod in finished):
         return namespace.name == asker.namespace
     stem, _, index = place.host.rpartition("-")
     job = namespace.job(stem) if stem == asker.owner and index.isdecimal() else None

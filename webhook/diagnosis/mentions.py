@@ -4,6 +4,7 @@ import json
 import re
 from fnmatch import fnmatchcase
 from functools import lru_cache
+from sys import intern
 
 from webhook.diagnosis.progress import Json
 
@@ -22,7 +23,9 @@ def mentions(container: Json, own_names: tuple[str, ...]) -> tuple[str, ...]:
     parts += [json.dumps(container[key]) for key in ("startupProbe", "lifecycle") if key in container]
     parts += [each.get("value", "") for each in container.get("env") or []]
     text = _VARIABLE.sub(lambda found: env.get(found[1], found[0]), " ".join(parts)[:_MOST_CHARACTERS])
-    words = dict.fromkeys(word[:128] for word in _WORD.findall(_BLANK.sub("*", text).lower()))
+    words = dict.fromkeys(
+        intern(word[:128]) for word in _WORD.findall(_BLANK.sub("*", text[:_MOST_CHARACTERS]).lower())
+    )
     others = [word for word in words if word.partition(".")[0] not in own_names]
     others.sort(key=str.isalpha)  # plain words are the first to be dropped
     return tuple(others[:_MOST_WORDS])

@@ -35,7 +35,7 @@ class Place(NamedTuple):
 
 def locate(name: str, asker: PodState, view: View) -> Place | None:
     """None for a name outside the cluster."""
-    labels = name.lower().rstrip(".").split(".")
+    labels = name[:254].lower().rstrip(".").split(".")
     match labels:
         case [service, namespace, "svc", *domain] if _is_this_cluster(domain, view):
             return Place("", service, namespace)

@@ -64,7 +64,8 @@ class Verdict(NamedTuple):
     shortages: tuple[str, ...] = ()  # the resources for want of which the pod is unschedulable
 
     def sentence(self, noun: str = "") -> str:
-        return self.text.replace("{who}", noun or self.who, 1)
+        text = self.text.replace("{who}", noun or self.who, 1)
+        return text if text.isprintable() else "".join(filter(str.isprintable, text))  # names are users' text
 
 
 CANNOT_TELL = Verdict(Advice.NAME_AND_PORT, Cause.UNKNOWN)
