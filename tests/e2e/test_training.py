@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 from tests.e2e import kube
+from tests.e2e.together import AWAIT_GATE, SLOW_INIT, await_cause, ending, open_gate, pod_called
 from tests.support import ROOT, annotated, eventually, recorded, waiter_of
 from webhook.cluster.api import core
 from webhook.evidence.launchers import torchrun
@@ -50,23 +51,31 @@ def assert_trained(namespace, master, worker):
     assert waiter_of(kube.get(namespace, worker))["image"] == kube.TORCH
 
 
-def test_a_c10d_indexed_job_completes_where_its_control_fails(namespace, schedule):
+def test_a_c10d_indexed_job_with_a_slow_init_container_completes_where_its_control_fails(namespace):
+    """The example's Service publishes the master while it is still in that container, which `check: dns` trusts."""
     control = kube.new_namespace()
     service, job = example("indexed-job.yaml")
-    job["spec"]["template"]["spec"]["containers"][0]["args"].insert(0, "--rdzv-conf=read_timeout=8")
+    template = job["spec"]["template"]
+    template["spec"]["containers"][0]["args"].insert(0, "--rdzv-conf=read_timeout=8")
+    script = f"[ $JOB_COMPLETION_INDEX != 0 ] || {AWAIT_GATE}"
+    template["spec"]["initContainers"] = [SLOW_INIT | {"command": ["sh", "-c", script]}]
     kube.apply(namespace, service, job)
-    job["spec"]["template"]["metadata"] = {"annotations": {"startgate/inject": "false"}}
+    template["metadata"] = {"annotations": {"startgate/check": "dns"}}
     job["spec"]["backoffLimitPerIndex"] = job["spec"].pop("backoffLimit")  # keeps the failed pod and its log
     kube.apply(control, service, job)
 
-    worker, unguarded = schedule(namespace, "ddp-1"), schedule(control, "ddp-1")
-    assert kube.await_end(control, unguarded) == "Failed"
-    assert "RendezvousConnectionError" in kube.logs(control, unguarded)
+    master, worker, by_name = (
+        pod_called(namespace, "ddp-0"),
+        *(pod_called(each, "ddp-1") for each in (namespace, control)),
+    )
+    assert kube.await_end(control, by_name) == "Failed"
+    assert "RendezvousConnectionError" in kube.logs(control, by_name)
     kube.kubectl("-n", control, "delete", "job", "ddp")
-    assert kube.is_held(namespace, worker)
+    await_cause(namespace, worker, "ddp-0 is in its init container download")
 
-    master = schedule(namespace, "ddp-0")
+    open_gate(namespace, master)
     assert_trained(namespace, master, worker)
+    assert ending(namespace, worker).startswith("found ddp-0.ddp-peers:29400")
     kube.kubectl("-n", namespace, "wait", "--for=condition=Complete", "job/ddp", "--timeout=60s")
 
 
