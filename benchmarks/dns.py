@@ -35,7 +35,7 @@ def measure():
     yield release("DNS with `cache 30`", target=30)
     yield from herd()
     set_corefile(cache=False)
-    yield release("no DNS cache", target=3)
+    yield release("no DNS cache", target=3, batches=2)  # with one, chance alone fails it in one run of twenty
     set_corefile(cache=True)
 
 
@@ -66,9 +66,19 @@ def finish_long_wait(wait):
     clear(wait.namespace)
 
 
-def release(condition, target):
+def release(condition, target, batches=1):
+    delays = [pair for batch in range(batches) for pair in trials(random.Random(target + batch))]
+    ours, loop = zip(*delays, strict=True)
+    ratio = mean(loop) / mean(ours)
+    shown = (f"{mean(each):.2f} s (worst {max(each):.2f})" for each in (ours, loop))
+    return Row(
+        f"Name's creation to release, {condition}", *shown, f"{ratio:.1f}× sooner", f"≥ {target}×", ratio >= target
+    )
+
+
+def trials(rng):
     """Each trial has a name of its own, created at a random moment of the cache's and the loop's cycles."""
-    namespace, rng = kube.new_namespace(), random.Random(target)
+    namespace = kube.new_namespace()
     names = [f"{kind}-{trial}" for trial in range(TRIALS) for kind in ("probe", "loop")]
     for name in names:
         (start_worker if name.startswith("probe") else start_loop)(namespace, name)
@@ -81,12 +91,7 @@ def release(condition, target):
     time.sleep(3)  # reading logs takes CPU from the last waiters
     delays = {name: released_at(namespace, name) - created[name] for name in names}
     clear(namespace)
-    ours, loop = [[delays[f"{kind}-{n}"] for n in range(TRIALS)] for kind in ("probe", "loop")]
-    ratio = mean(loop) / mean(ours)
-    shown = (f"{mean(each):.2f} s (worst {max(each):.2f})" for each in (ours, loop))
-    return Row(
-        f"Name's creation to release, {condition}", *shown, f"{ratio:.1f}× sooner", f"≥ {target}×", ratio >= target
-    )
+    return [(delays[f"probe-{trial}"], delays[f"loop-{trial}"]) for trial in range(TRIALS)]
 
 
 def herd():
