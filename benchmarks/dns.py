@@ -35,7 +35,7 @@ def measure():
     yield release("DNS with `cache 30`", target=30)
     yield from herd()
     set_corefile(cache=False)
-    yield release("no DNS cache", target=3, batches=2)  # with one, chance alone fails it in one run of twenty
+    yield release("no DNS cache", target=3, batches=2)  # with one, chance alone fails it in one run of thirty
     set_corefile(cache=True)
 
 
