@@ -28,7 +28,7 @@ LAST_IS_LATE = SLOW_INIT | {"command": ["sh", "-c", f"[ $JOB_COMPLETION_INDEX !=
 
 
 def test_three_pods_start_together_though_one_is_late_and_a_replacement_is_not_held(namespace, scenarios):  # noqa: F811
-    """The other scenarios run while it is held, and end before it is timed. The workers also dial the master, which is in its own waiter."""
+    """The other scenarios end before it is timed. The workers also dial the master, which is in its own waiter."""
     add(namespace, early_service("peers"))
     container = SAY_TIME | {"env": DIALS_MASTER}
     add(namespace, indexed_job("fit", container, 3, annotations=BARRIER, initContainers=[LAST_IS_LATE]))
