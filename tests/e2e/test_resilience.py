@@ -73,6 +73,13 @@ def await_watch(resource, *, is_up):
     eventually(lambda: gauge(f'startgate_watch_up{{resource="{resource}"}}') == {is_up}, 60, pause=0.5)
 
 
+def token_lifetime(pod):
+    path = "/var/run/secrets/kubernetes.io/serviceaccount/token"
+    token = kube.kubectl("-n", kube.SYSTEM, "exec", pod["metadata"]["name"], "--", "cat", path).stdout
+    claims = json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "=="))
+    return claims["exp"] - claims["iat"]
+
+
 @contextmanager
 def without(path):
     """Deletes an object, and afterwards creates it anew."""
@@ -110,18 +117,15 @@ def is_ready(pod):
 def test_a_recreated_service_account_shows_and_a_rolling_restart_misses_no_worker():
     with without(f"{core('serviceaccounts', kube.SYSTEM)}/startgate"):
         pass
-    await_watch("configmaps", is_up=False)
-    assert "its token is refused" in kube.status("-n", "default").stdout
-
-    # Left alone it heals when the kubelet renews the token, which is too long a wait for a test.
-    read = ("-n", kube.SYSTEM, "exec", kube.replicas()[0]["metadata"]["name"], "--", "cat")
-    token = kube.kubectl(*read, "/var/run/secrets/kubernetes.io/serviceaccount/token").stdout
-    claims = json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "=="))
-    assert claims["exp"] - claims["iat"] <= 600
-
     with stream_of_workers():
-        kube.kubectl("-n", kube.SYSTEM, "rollout", "restart", "deployment/startgate")
-        await_old_replicas_gone()
+        try:
+            await_watch("configmaps", is_up=False)
+            assert "its token is refused" in kube.status("-n", "default").stdout
+            # Left alone it heals when the kubelet renews the token, which is too long a wait for a test.
+            assert token_lifetime(kube.replicas()[0]) <= 600
+        finally:
+            kube.kubectl("-n", kube.SYSTEM, "rollout", "restart", "deployment/startgate")
+            await_old_replicas_gone()
     await_watch("configmaps", is_up=True)
 
 
