@@ -150,3 +150,8 @@ def test_only_trainers_mpi_launcher_waits_for_its_own_name_which_is_published_ea
     assert waiter_arguments(pod)[-2:] == ["--self", "allreduce-launcher"]
     pod["spec"]["containers"][0]["name"] = "node"
     assert waiter_arguments(pod)[-2:] == ["--self", "@none"]
+
+
+@pytest.mark.parametrize("command", [["true"], ["echo", "hi"], ["sh", "-c", "echo hi"], ["sh", "-c", "date; true"], []])
+def test_a_container_that_runs_nothing_of_note_is_judged_by_its_variables(command):
+    assert verdict(bare_pod("p", {"MASTER_ADDR": "head", "RANK": "1"}, command=command)) == "head"

@@ -14,12 +14,13 @@ from webhook.model.workload import Workload
 
 _TRAINING_WORDS = re.compile("|".join(map(re.escape, [*LAUNCHERS.keys() - {"tune", "ray", "composer"}, "MASTER_ADDR"])))
 _ADDRESS_FLAGS = ("--standalone", "--rdzv", "--master")
+_SSH_SERVICE = ("service ssh", "service sshd", "ssh start")
 _IDLE = frozenset({"sleep", "tail", "wait"})
 # These take no time, train nothing and dial nobody.
 _TRIVIAL = frozenset(
     {"echo", "printf", "cat", "cut", "tr", "sed", "awk", "grep", "head", "wc", "sort", "expr", "seq", "for", "tee"}
     | {"env", "printenv", "date", "hostname", "pwd", "ls", "mkdir", "ln", "chmod", "touch", "ulimit", "umask"}
-    | {"true", "false", "which", "command", "nproc", "nvidia-smi", "id", "whoami", "uname", "ip", "df", "free"}
+    | {":", "read", "exec", "true", "false", "which", "command", "nproc", "nvidia-smi", "id", "whoami", "uname", "ip", "df", "free"}
 )
 
 
@@ -96,8 +97,8 @@ def _programs(workload: Workload, container: Container, command: Command, budget
     env: Env = {}
     for program in programs(command, hostname, budget, has_hidden=bool(container.env_from)):
         budget.spend(len(program.env) + len(program.env.get("TF_CONFIG", "")), steps=2)
-        if program.env != env:  # it is a live view, and most programs can share a copy
-            env = dict(program.env)
+        if program.env != env:  # most programs can share one
+            env = program.env
             budget.spend(sum(map(len, env.values())) // 16 + 5 * len(env))
         is_script_file = program.name in SHELLS and program.args and not program.args[0].startswith("-")
         name, args = (base_name(program.args[0]), program.args[1:]) if is_script_file else (program.name, program.args)
@@ -123,7 +124,9 @@ def _conventional_calls(
 ) -> tuple[Call, ...]:
     """A program's flags outrank its variables. Any Python program may be the training, and so may the last one."""
     by_flags, by_env = [], []
-    for order, program in enumerate(each for each in _steps(found) if each.name != "source"):
+    # A container that runs nothing of note, as in a first trial of startgate, is still judged by its variables.
+    steps = [each for each in _steps(found) if each.name != "source"]
+    for order, program in enumerate(steps or [Program("", [], found[-1].env if found else env, is_certain=True)]):
         # A container with no command passes all its arguments to the image's entrypoint.
         name, args = ("", [program.name, *program.args]) if program.name.startswith("-") else program[:2]
         trains = is_training or conventions.shows_training(args, program.env)
@@ -150,8 +153,4 @@ def _may_override_env(container: Container) -> bool:
 
 
 def _starts_sshd(program: Program) -> bool:
-    return program.name == "sshd" or (program.name, *program.args[:1]) in (
-        ("service", "ssh"),
-        ("service", "sshd"),
-        ("ssh", "start"),
-    )
+    return program.name == "sshd" or " ".join([program.name, *program.args[:1]]) in _SSH_SERVICE
