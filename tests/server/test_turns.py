@@ -70,7 +70,7 @@ def test_no_time_is_spent_on_callers_that_have_left(own_server):
 def play(monkeypatch):
     """Runs reviews like `b"a 20"`, of the job `a` and 20 ms on a made-up clock, and gives the jobs in their order."""
     clock, order = SimpleNamespace(now=0), []
-    monkeypatch.setattr(turns, "time", SimpleNamespace(monotonic=lambda: clock.now, thread_time=lambda: 0))
+    monkeypatch.setattr(turns, "time", SimpleNamespace(thread_time=lambda: clock.now))
 
     def handle(body):
         job, milliseconds = body.decode().split()

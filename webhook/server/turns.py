@@ -9,7 +9,7 @@ from webhook.server.body import Refusal
 
 Accounts = tuple[Hashable, ...]  # whom a review's time is charged to
 
-_COSTLY_SECONDS = 0.005  # a usual review takes a twentieth of this
+_COSTLY_SECONDS = 0.005  # of CPU, so that a busy node makes no review look costly
 _IDLE_SECONDS = 0.002  # a pause this long with next to no work in it shows that the sockets are dealt with
 _HALF_LIFE_SECONDS = 1  # old use fades, or a job that has queued for long would starve behind a newcomer
 
@@ -39,11 +39,11 @@ class Turns:
     ) -> bytes:
         """`handle(body)` in its turn. `hang_up()` is to return when the caller has gone."""
         accounts = await self._wait(body, hang_up) if self._is_crowded else None
-        started = time.monotonic()
+        started = time.thread_time()
         try:
             return handle(body)
         finally:
-            cost = time.monotonic() - started
+            cost = time.thread_time() - started
             if accounts is not None or cost > _COSTLY_SECONDS:
                 self._is_crowded = True
                 self._resting = asyncio.create_task(self._rest_and_call_next(cost))
@@ -71,8 +71,8 @@ class Turns:
 
     async def _rest_and_call_next(self, cost: float) -> None:
         """Others cannot join the queue until their handshakes and reads are done, so those may take as long again."""
-        end, is_busy = time.monotonic() + cost, cost > _COSTLY_SECONDS
-        while is_busy and time.monotonic() < end:
+        end, is_busy = time.thread_time() + cost, cost > _COSTLY_SECONDS
+        while is_busy and time.thread_time() < end:
             before = time.thread_time()
             await asyncio.sleep(_IDLE_SECONDS)
             is_busy = time.thread_time() - before > _IDLE_SECONDS / 10
