@@ -33,6 +33,15 @@ def test_the_younger_of_two_deadlocked_jobs_gives_way():
     assert giving_way([younger, older, stuck("z")]) == {("other", "Job", "a")}
 
 
+def test_a_deadlock_may_be_over_two_resources():
+    def job(name, holds, wants):
+        worker, verdict = stuck(name, holds)
+        return worker, verdict._replace(shortages=(wants,))
+
+    assert giving_way([job("a", "cpu", "memory"), job("b", "memory", "cpu")]) == {("team", "Job", "b")}
+    assert not giving_way([job("a", "cpu", "memory"), job("b", "cpu", "memory")])
+
+
 def test_jobs_that_merely_queue_do_not():
     assert not giving_way([stuck("a"), stuck("a")])
     assert not giving_way([stuck("a"), stuck("b", holds="cpu")])

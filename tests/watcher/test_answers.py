@@ -90,6 +90,17 @@ def test_nothing_is_said_of_a_namespace_that_is_only_partly_listed(watcher):
     assert caller.next()["hold"]
 
 
+def test_a_new_caller_is_not_answered_from_a_watch_that_is_lost(watcher, held):
+    _, asker, master = held
+    watcher.cluster.fail(pods=503)
+    eventually(lambda: watcher.metric("watch_up", resource="pods") == 0)
+    watcher.cluster.put(becomes(master, "failed"))
+    caller = watcher.ask(asker)
+    eventually(lambda: watcher.on_loop(lambda: len(watcher.hub.namespaces["team"].askers)) == 2)
+    watcher.cluster.fail()
+    assert caller.next()["cause"] == "fit-0 has finished: it failed"
+
+
 @pytest.mark.parametrize("resource", ["pods", "jobs"])
 def test_a_watcher_without_its_rights_holds_nobody(watcher, resource):
     watcher.cluster.fail(**{resource: 403})
@@ -115,6 +126,17 @@ def test_a_barrier_holds_until_the_last_has_arrived(watcher):
     assert caller.next()["hold"]
     watcher.cluster.put(last)
     assert caller.next() == CANNOT_TELL | {"cause": "the barrier is open"}
+
+
+def test_a_leader_that_stays_alone_is_let_go_with_no_change_in_the_cluster(watcher):
+    labels = {f"leaderworkerset.sigs.k8s.io/{key}": "0" for key in ("name", "group-index", "worker-index")}
+    leader = worker("lws-0", job="", labels=labels, waits_for="@barrier")
+    leader["metadata"]["annotations"]["leaderworkerset.sigs.k8s.io/size"] = "2"
+    watcher.admit(leader)
+    caller = watcher.ask(leader, names=[], barrier=True)
+    assert caller.next()["hold"]
+    watcher.wind(10)
+    assert not caller.next()["hold"]
 
 
 def test_a_large_job_gets_few_events_and_leaves_room_for_others(watcher, held):
