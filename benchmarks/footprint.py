@@ -46,8 +46,8 @@ def sizes():
         f"and {own:.1f} KiB in startgate's own image. A twin also repeats the training container's env and mounts."
     )
     yield (
-        f"The waiter ran under every memory limit from {least_memory(namespace)} MiB up, on Python 3.7, on 3.15 with no "
-        f"bytecode, and in startgate's own image. A pod with less than {LEAST_MEMORY // 2**20} MiB gets no waiter."
+        f"The waiter ran under every memory limit from {least_memory(namespace)} MiB up, on Python 3.7, on 3.15 with "
+        f"no bytecode, and in startgate's own image. A pod with less than {LEAST_MEMORY // 2**20} MiB gets no waiter."
     )
 
 

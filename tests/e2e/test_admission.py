@@ -27,7 +27,7 @@ def test_every_recorded_pod_is_accepted_with_its_patch(namespace):
         pod["metadata"]["namespace"] = namespace
         admitted = kube.api().call("POST", core("pods", namespace), pod, dryRun="All")
         names = admitted["metadata"].get("annotations", {}).get("startgate/waits-for")
-        assert names == (verdict(pod) if outcome(pod).patch else None), case
+        assert names == (verdict(pod) if outcome(pod).reason == "injected" else None), case
         assert bool(waiter_of(admitted)) == bool(names), case
 
 
@@ -79,13 +79,14 @@ def test_the_recorded_worker_runs_in_a_restricted_namespace(level):
     pod, context = recorded("pytorchjob/resnet-worker-0"), dict(kube.RESTRICTED)
     if level == "pod":
         pod["spec"]["securityContext"] = {key: context.pop(key) for key in ("runAsNonRoot", "seccompProfile")}
-    pod["spec"]["containers"][0] |= {"image": kube.TORCH, "command": ["python", "-c", ""], "securityContext": context}
+    pod["spec"]["containers"][0] |= {"image": kube.STARTGATE, "command": ["python", "-V"], "securityContext": context}
     with pytest.raises(ApiError, match=r"violates PodSecurity.*init-pytorch"):
         kube.create(namespace, annotated(copy.deepcopy(pod), inject="false"))
 
     kube.create(namespace, pod)
     kube.await_held(namespace, "resnet-worker-0")
-    kube.kubectl("-n", namespace, "create", "service", "clusterip", "resnet-master-0", "--tcp=1")
+    kube.apply(namespace, kube.service("resnet-master-0"))
+    kube.create(namespace, kube.master("resnet-master-0", securityContext=kube.RESTRICTED | {"runAsUser": 1000}))
     assert kube.await_end(namespace, "resnet-worker-0") == "Succeeded"
 
 

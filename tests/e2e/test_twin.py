@@ -122,7 +122,7 @@ def test_a_pod_patched_by_the_first_release_is_not_patched_again(ran):
 
 
 def test_describe_shows_no_source(ran):
-    kube.create(ran, worker("shell", ["sh", "-c", "true"]))
+    kube.create(ran, worker("shell", ["sh", "-c", "python3 /train.py"]))
     described = kube.kubectl("-n", ran, "describe", "pod", "shell").stdout
     assert described.count("Written by startgate") == 2
     assert [word for word in ("exec(", "import ", "eval ", "getent") if word in described] == []

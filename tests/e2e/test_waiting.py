@@ -7,16 +7,18 @@ import pytest
 from tests.e2e import kube
 from tests.support import annotated, eventually, job_pod, recorded, waiter_of, with_spec
 
-PYTHON_RUN, SHELL_RUN = ["python3", "-c", ""], ["sh", "-c", "true"]
+PYTHON_RUN, SHELL_RUN = ["python3", "-c", ""], ["sh", "-c", "sleep 0"]
+LAUNCH = "torchrun --node-rank=1 --master-addr=$(MASTER_ADDR) t"
 # name: (image, command, the waiter's image, whether it probes)
 IMAGE_TABLE = {
     "interpreter": (kube.NEWEST, PYTHON_RUN, kube.NEWEST, True),
     "oldest-no-shell": (kube.OLDEST_NO_SHELL, PYTHON_RUN, kube.OLDEST_NO_SHELL, True),
-    "launcher": (kube.NEWEST, "/opt/env/bin/torchrun --node-rank=1 --master-addr=$(MASTER_ADDR) t", kube.NEWEST, True),
-    "shell": (kube.NEWEST, ["bash", "-c", "true"], kube.NEWEST, True),
-    "shell-no-python": (kube.NO_PYTHON, ["bash", "-c", "true"], kube.NO_PYTHON, False),
+    "launcher": (kube.NEWEST, f"/opt/env/bin/{LAUNCH}", kube.NEWEST, True),
+    "oldest-launcher": (kube.OLDEST_NO_SHELL, LAUNCH, kube.OLDEST_NO_SHELL, True),
+    "shell": (kube.NEWEST, ["bash", "-c", "sleep 0"], kube.NEWEST, True),
+    "shell-no-python": (kube.NO_PYTHON, ["bash", "-c", "sleep 0"], kube.NO_PYTHON, False),
     "busybox": (kube.BUSYBOX, SHELL_RUN, kube.BUSYBOX, False),
-    "other": (kube.BUSYBOX, ["true"], kube.STARTGATE, True),
+    "other": (kube.BUSYBOX, ["sleep", "0"], kube.STARTGATE, True),
 }
 
 
@@ -36,7 +38,7 @@ def test_every_image_holds_and_releases(namespace, configure):
     ):
         configure(f"image: {image}\nresources: {{limits: {amounts}}}", image)
         for number, master in enumerate(masters):
-            pod = kube.worker(f"{label}-{number}", master, kube.TORCH, SHELL_RUN)
+            pod = kube.worker(f"{label}-{number}", master, kube.STARTGATE, SHELL_RUN)
             waiter = waiter_of(kube.create(namespace, with_spec(pod, securityContext={"runAsNonRoot": True})))
             assert (waiter["image"], waiter["resources"]["limits"]) == (image, amounts)
             expected[f"{label}-{number}"] = image == kube.STARTGATE
@@ -99,7 +101,7 @@ def test_an_mpi_launcher_waits_for_every_host_but_itself(namespace):
     keys = ["--from-literal=ssh-privatekey=", "--from-literal=ssh-publickey="]
     kube.kubectl("-n", namespace, "create", "secret", "generic", "allreduce-ssh", *keys)
     pod = recorded("mpijob/allreduce-launcher")
-    pod["spec"]["containers"][0] |= {"image": kube.BUSYBOX, "command": ["true"]}
+    pod["spec"]["containers"][0] |= {"image": kube.BUSYBOX, "command": ["sleep", "0"]}
     name = kube.create(namespace, pod)["metadata"]["name"]
     kube.await_held(namespace, name)
 
