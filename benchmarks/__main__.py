@@ -8,11 +8,13 @@ import re
 import sys
 from pathlib import Path
 
-from benchmarks import admission, apiserver, chart, dns, footprint
+from benchmarks import admission, apiserver, chart, dns, footprint, hostfile, start, status, watcher
 from tests.e2e import kube
 from tests.support import ROOT
 
-PARTS = {"dns": dns, "footprint": footprint, "admission": admission, "apiserver": apiserver}
+# Those that create thousands of pods come last, since the cluster is busy for a while after them.
+MODULES = (start, dns, hostfile, footprint, status, admission, apiserver, watcher)
+PARTS = {module.__name__.rpartition(".")[2]: module for module in MODULES}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
@@ -22,11 +24,20 @@ if set(arguments.parts) - set(PARTS) or (arguments.parts and arguments.write):
     parser.error(f"give --write, or some of {', '.join(PARTS)}")
 
 kube.install()
-rows = []
-for part in arguments.parts or PARTS:
-    for row in PARTS[part].measure():
-        print(f"{row.measure}: {row.ratio}", file=sys.stderr)
+rows, parts = [], arguments.parts or list(PARTS)
+
+
+def record(measured):
+    for row in measured:
+        print(f"{row.measure}: {row.ours} against {row.baseline}, {row.ratio}", file=sys.stderr)
         rows.append(row)
+
+
+long_wait = dns.start_long_wait() if "dns" in parts else None  # its ten minutes pass during the first parts
+for part in parts:
+    record(PARTS[part].measure())
+    if long_wait and part == ("hostfile" if "hostfile" in parts[parts.index("dns") :] else "dns"):
+        record(dns.finish_long_wait(long_wait))
 
 processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
 version = json.loads(kube.kubectl("get", "--raw", "/version").stdout)["gitVersion"]
@@ -48,5 +59,5 @@ if arguments.write:
     page = ROOT / "docs/performance.md"
     before, _, after = page.read_text().split("<!-- make bench -->")
     page.write_text(f"{before}<!-- make bench -->\n{report}\n<!-- make bench -->{after}")
-    chart.draw(dns.DELAYS, ROOT / "docs/release.svg")
+    chart.draw(start.DELAYS, ROOT / "docs/release.svg")
 sys.exit(not all(row.holds for row in rows))
