@@ -2,6 +2,10 @@
 
 import json
 import re
+import shutil
+import subprocess
+import sys
+import textwrap
 
 import yaml
 
@@ -69,3 +73,18 @@ def test_every_dockerfile_is_on_the_list_and_its_context_has_what_it_copies():
     for image in images:
         for sources in re.findall(r"^COPY (?!--from)(.*) \S+$", (ROOT / image["dockerfile"]).read_text(), re.MULTILINE):
             assert all((ROOT / image["context"] / source).exists() for source in sources.split()), sources
+
+
+def test_the_guide_to_adding_an_operator_works_as_written(tmp_path):
+    shutil.copytree(ROOT / "webhook", tmp_path / "webhook")
+    [source] = re.findall(r"```python\n(.*?)```", section("contributing.md", "Adding an operator"), re.DOTALL)
+    (tmp_path / "webhook/operators/hive.py").write_text(textwrap.dedent(source))
+    listing = tmp_path / "webhook/operators/__init__.py"
+    listing.write_text(listing.read_text().replace("_MODULES = (", '_MODULES = ("hive",'))
+    template = {"spec": {"containers": [{"name": "main", "command": ["buzz", "--home", "h-queen-0.h"]}]}}
+    job = {"apiVersion": "hive.example/v1", "kind": "Hive", "metadata": {"name": "h"}, "spec": {"template": template}}
+
+    command = [sys.executable, "-m", "webhook", "explain", "-o", "json", "-"]
+    result = subprocess.run(command, input=json.dumps(job), cwd=tmp_path, capture_output=True, text=True, check=True)
+    found = [(each["workload"], each["waitsFor"], each["warnings"]) for each in json.loads(result.stdout)]
+    assert found == [("Hive", [], []), ("Hive", ["h-queen-0.h"], [])]
