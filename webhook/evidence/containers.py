@@ -20,7 +20,8 @@ _IDLE = frozenset({"sleep", "tail", "wait"})
 _TRIVIAL = frozenset(
     {"echo", "printf", "cat", "cut", "tr", "sed", "awk", "grep", "head", "wc", "sort", "expr", "seq", "for", "tee"}
     | {"env", "printenv", "date", "hostname", "pwd", "ls", "mkdir", "ln", "chmod", "touch", "ulimit", "umask"}
-    | {":", "read", "exec", "true", "false", "which", "command", "nproc", "nvidia-smi", "id", "whoami", "uname", "ip", "df", "free"}
+    | {":", "read", "exec", "true", "false", "which", "command"}
+    | {"nproc", "nvidia-smi", "id", "whoami", "uname", "ip", "df", "free"}
 )
 
 

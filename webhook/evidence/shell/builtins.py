@@ -98,7 +98,7 @@ def _read(shell: Expander, argv: list[str], given: str) -> Status:
         return _forget_named(shell, argv, given)
     line = given.partition("\n")[0]
     state.budget.spend(10 * len(line))
-    words = list(ANY_WORDS)
+    words: list[str] = list(ANY_WORDS)
     if "\\" not in line and separator in (",", ":", ".", "-", " ", " \t\n"):
         separator = separator[0]
         if "\t" not in line and all(line.split(separator)):
