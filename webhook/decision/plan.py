@@ -1,7 +1,5 @@
 """The plan: from the candidates that passed the owner check, and the settings, to `Wait` or `Skip`."""
 
-from dataclasses import replace
-
 from webhook.decision.obstacles import obstacle
 from webhook.decision.options import Wishes
 from webhook.decision.ports import checked_port, danger_of_connecting
@@ -21,7 +19,7 @@ def plan(workload: Workload, evidence: Evidence, refusals: Refusals, wishes: Wis
     source = _source(passed) or f"annotation {BARRIER}"
     if not awaited and not wishes.barrier:
         skip = Skip(Reason.LOCAL_ADDRESS, source) if passed else _why_none(workload, evidence, refusals)
-        return replace(skip, warnings=wishes.warnings)
+        return skip._replace(warnings=wishes.warnings)
     if reason := obstacle(pod):
         return Skip(reason, source, wishes.warnings)
 
@@ -32,7 +30,7 @@ def plan(workload: Workload, evidence: Evidence, refusals: Refusals, wishes: Wis
         ports[each.target.name] = ports.get(each.target.name) or port
     warnings = [*wishes.warnings, *_dropped_requests(refusals)]
     if options.check == "tcp" and awaited and not any(ports.values()):
-        options = replace(options, check="dns")
+        options = options._replace(check="dns")
         warnings.append(f"checking DNS only, not the port: {danger or 'the pod shows no port to check'}")
     hostfile = evidence.hostfile if HOSTFILE in ports else None
     return Wait(

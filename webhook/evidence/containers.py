@@ -1,7 +1,6 @@
 """What each container runs, and which addresses those programs dial."""
 
 import re
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from webhook.evidence import conventions
@@ -34,8 +33,7 @@ class Call(NamedTuple):
     is_bare_variable: bool = False  # the address is a variable of the pod's, and no program is seen to use it
 
 
-@dataclass(frozen=True, slots=True)
-class Reading:
+class Reading(NamedTuple):
     """One container, read."""
 
     container: Container

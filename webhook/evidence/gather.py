@@ -1,7 +1,5 @@
 """The sources of a name, in their order of precedence."""
 
-from dataclasses import replace
-
 from webhook.config.settings import Rule
 from webhook.evidence import conventions
 from webhook.evidence.containers import Reading, read_containers
@@ -38,8 +36,7 @@ def gather(workload: Workload, rules: list[Rule], stock: StockWaiter | None, *, 
 
     dials = [call.dial for reading in readings for call in reading.calls]
     dials += filter(None, [conventions.from_env(main.env, is_training=main.is_training)])
-    return replace(
-        evidence,
+    return evidence._replace(
         # The stock waiter's name stays in the list, and first: the job may rely on it without saying so.
         candidates=(stock.candidate, *evidence.candidates) if stock else evidence.candidates,
         masters=(*evidence.masters, *(each.name for each in map(Dial.target, dials) if isinstance(each, Target))),

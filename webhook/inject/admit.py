@@ -1,6 +1,6 @@
 """Pod in, outcome out: the one path behind `/mutate`, `explain` and `status`."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from webhook import __version__
@@ -50,7 +50,7 @@ def skipped(skip: Skip) -> Outcome:
 def admit(pod: Pod, config: Config, installation: Installation) -> Outcome:
     workload, settings = identify(pod), config.settings.of_namespace(pod.metadata.namespace)
     is_audit = settings.mode == "audit"
-    decision = decide(workload, replace(config, settings=settings))
+    decision = decide(workload, Config(settings, config.template))
     if isinstance(decision, Skip) and decision.reason in (Reason.OPTED_OUT, Reason.ALREADY_INJECTED):
         is_ours = decision.reason is Reason.ALREADY_INJECTED and not is_audit
         return Outcome(decision, workload.kind, refit_patch(pod) if is_ours else [], is_audit=is_audit)

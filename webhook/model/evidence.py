@@ -1,7 +1,7 @@
 """What the first step hands to the owner check: the names that a pod might wait for."""
 
-from dataclasses import dataclass
 from enum import Enum, auto
+from typing import NamedTuple
 
 from webhook.model.dial import Protocol, Role
 from webhook.model.plan import Hostfile, Reason, Skip, Target
@@ -18,8 +18,7 @@ class Basis(Enum):
     MENTIONED = auto()  # the pod passes it to a program, or will probably dial it
 
 
-@dataclass(frozen=True, slots=True)
-class Candidate:
+class Candidate(NamedTuple):
     """One name, and where it was read."""
 
     target: Target
@@ -30,13 +29,12 @@ class Candidate:
     is_port_urgent: bool = False  # the protocol is impatient, and no set-up comes before the program
 
 
-@dataclass(frozen=True, slots=True)
-class Evidence:
+class Evidence(NamedTuple):
     """All that a pod shows about whom it dials."""
 
     container: Container  # the training container
     candidates: tuple[Candidate, ...] = ()
-    otherwise: Skip = Skip(Reason.NOT_TRAINING)  # noqa: RUF009 - immutable; the answer if there is no candidate
+    otherwise: Skip = Skip(Reason.NOT_TRAINING)  # the answer if there is no candidate
     masters: tuple[str, ...] = ()  # every name that it gives as a master's: others may wait for those too
     protocols: frozenset[Protocol] = frozenset()
     hostfile: Hostfile | None = None  # behind the candidate HOSTFILE

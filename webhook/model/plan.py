@@ -1,6 +1,5 @@
 """The plan for a pod: `Wait` or `Skip`."""
 
-from dataclasses import dataclass
 from enum import Enum
 from typing import NamedTuple
 
@@ -59,8 +58,7 @@ class Hostfile(NamedTuple):
     mount: VolumeMount
 
 
-@dataclass(frozen=True, slots=True)
-class Options:
+class Options(NamedTuple):
     """How a waiter waits."""
 
     timeout: int = 30 * 60
@@ -70,8 +68,7 @@ class Options:
     dns_probe: bool = True
 
 
-@dataclass(frozen=True, slots=True)
-class Wait:
+class Wait(NamedTuple):
     """Hold the pod until the targets, or the hosts in the hostfile, are there. A target's port is one to check."""
 
     targets: tuple[Target, ...]
@@ -92,8 +89,7 @@ class Wait:
         )
 
 
-@dataclass(frozen=True, slots=True)
-class Skip:
+class Skip(NamedTuple):
     """Leave the pod alone."""
 
     reason: Reason

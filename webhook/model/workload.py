@@ -1,8 +1,8 @@
 """A pod's place in its job, as its operator's file describes it."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from enum import Enum, auto
+from types import MappingProxyType
 from typing import NamedTuple
 
 from webhook.model.dial import Protocol
@@ -46,8 +46,7 @@ class Mpi(NamedTuple):
     is_own_name_early: bool = False  # it resolves while the launcher is still in its init containers
 
 
-@dataclass(frozen=True, slots=True)
-class Workload:
+class Workload(NamedTuple):
     """Every default is that of a pod about which nothing more is known."""
 
     pod: Pod
@@ -60,10 +59,10 @@ class Workload:
     # For the evidence.
     is_training: bool = False  # the kind is a sign of training in itself
     container_names: tuple[str, ...] = ()  # what the operator calls the training container
-    env: Env = field(default_factory=dict)  # what it gives every pod, perhaps after admission or from a ConfigMap
-    host_files: Mapping[str, str] = field(default_factory=dict)  # its files of hosts, each with the first of them
+    env: Env = MappingProxyType({})  # what it gives every pod, perhaps after admission or from a ConfigMap
+    host_files: Mapping[str, str] = MappingProxyType({})  # its files of hosts, each with the first of them
     protocol: Protocol | None = None  # where the operator knows better than the pod's variables
-    mpi: Mpi = field(default_factory=Mpi)
+    mpi: Mpi = Mpi()
 
     # For the owner check.
     never_waits: Reason | None = None  # why its role waits only if an annotation says so
