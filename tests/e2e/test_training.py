@@ -16,7 +16,7 @@ from webhook.evidence.launchers import torchrun
 
 def example(name):
     text = (ROOT / "examples/torchrun-cpu" / name).read_text()
-    return list(yaml.safe_load_all(text.replace("startgate-torchrun-cpu:0.1.0", kube.TORCH)))
+    return list(yaml.safe_load_all(text.replace("startgate-torchrun-cpu:0.2.0", kube.TORCH)))
 
 
 @pytest.fixture
