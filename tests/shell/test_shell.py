@@ -57,6 +57,11 @@ def test_finds_the_launch(script):
     assert verdict(script_pod(script, {"ADDR": A})) == A
 
 
+@pytest.mark.parametrize("step", ["env | grep NCCL;", "set -eo pipefail; env | grep NCCL\n", "env | grep NCCL &&"])
+def test_a_command_that_may_merely_fail_leaves_the_rank_sure(step):
+    assert verdict(script_pod(f"{step} torchrun --node-rank=1 --master-addr=head t.py")) == "head"
+
+
 @pytest.mark.parametrize(
     ("script", "reason"),
     [

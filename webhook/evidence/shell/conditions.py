@@ -5,7 +5,7 @@ import re
 
 from webhook.evidence.shell import patterns
 from webhook.evidence.shell.expansion import Expander
-from webhook.evidence.shell.syntax import Word
+from webhook.evidence.shell.syntax import Pipeline, Simple, Word
 from webhook.evidence.shell.variables import ANY_WORDS, are_counted
 from webhook.model.env import UNKNOWN
 
@@ -39,6 +39,15 @@ def test(args: list[str], *, is_bash: bool) -> bool | None:
         case ["!", _, "=" | "!=", _]:
             return negated(test(args[1:], is_bash=is_bash))
     return None
+
+
+def is_display(pipeline: Pipeline) -> bool:
+    """`env | grep NCCL` shows something, whereas `grep -q` and `hostname | grep 0$` ask something."""
+    match pipeline.nodes:
+        case [Simple(words=[source, *_]), *_, Simple(words=["grep", *args], redirects=())]:
+            is_quiet = any(isinstance(arg, str) and arg.startswith("-") and "q" in arg for arg in args)
+            return not is_quiet and source not in ("echo", "printf", "cat", "hostname", "uname")
+    return False
 
 
 def compare(words: tuple[Word, ...], shell: Expander) -> bool | None:

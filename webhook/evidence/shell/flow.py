@@ -1,7 +1,8 @@
 """Follows branches and loops. Where it cannot tell which way a script goes, it goes both ways."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import reduce
 
 from webhook.evidence.shell import syntax
@@ -16,6 +17,7 @@ from webhook.evidence.shell.words import Unreadable
 from webhook.model.env import UNKNOWN
 
 _MAX_UNROLLED = 8
+_NO_WORK = ("true", "false")
 
 
 class Flow(Expander):
@@ -25,6 +27,7 @@ class Flow(Expander):
     jumps: list[Jump]
     loops = 0
     is_certain = True  # until a test that cannot be decided may have sent this pod another way
+    is_undecided = False  # the last status is such a test's, and not that of a command which may merely fail
 
     @abstractmethod
     def run_leaf(self, node: syntax.Simple | syntax.Pipeline | syntax.Redirected | syntax.Function) -> Outcome: ...
@@ -32,12 +35,22 @@ class Flow(Expander):
     @abstractmethod
     def report(self, argv: list[str]) -> None: ...
 
-    def ended(self, status: Status) -> Outcome:
+    def ended(self, status: Status, *, is_test: bool = False) -> Outcome:
+        self.is_undecided = is_test and status is None
         return Outcome(None if status is False else self.state, None if status else self.state)
 
     def tested(self, status: Status) -> Outcome:
-        self.is_certain &= status is not None
-        return self.ended(status)
+        return self.ended(status, is_test=True)
+
+    @contextmanager
+    def branch(self, *, is_fork: bool, idle: tuple[str, ...] = _NO_WORK) -> Iterator[None]:
+        """A fork may part the roles of a job, unless it starts nothing, as in `[ -d /data ] || exit`."""
+        was_certain, commands, jumps = self.is_certain, len(self.commands), len(self.jumps)
+        self.is_certain &= not is_fork
+        yield
+        self.is_undecided |= is_fork
+        if len(self.jumps) == jumps and all(each.argv[0] in idle for each in self.commands[commands:]):
+            self.is_certain = was_certain
 
     def run(self, node: Node, state: State | None) -> Outcome:
         if state is None:
@@ -99,7 +112,7 @@ class Flow(Expander):
                 return Outcome(failed, passed)
             case syntax.Subshell():
                 self.run_apart(node.body, self.state)
-                return self.ended(None)
+                return self.ended(None, is_test=self.is_undecided)
             case syntax.Case():
                 return self._case(node)
             case syntax.For():
@@ -123,37 +136,39 @@ class Flow(Expander):
 
     def _block(self, node: syntax.Block) -> Outcome:
         outcome = self.ended(status=True)
-        for number, inner in enumerate(node.nodes, 1):
+        for inner in node.nodes:
             if (state := outcome.either()) is None:
                 break
-            was_certain, done = self.is_certain, (len(self.commands), len(self.jumps))
             outcome = self.run(inner, state)
-            if number < len(node.nodes) and done == (len(self.commands), len(self.jumps)):
-                self.is_certain = was_certain  # `[ -d /data ] || exit` starts nothing, so it is no fork between roles
         return outcome
 
     def _chain(self, node: syntax.Chain) -> Outcome:
         outcome = self.ended(status=True)
         for operator, inner in node.links:
-            (passed, failed), started = outcome, len(self.commands)
-            taken = self.run(inner, passed if operator == "&&" else failed)
-            # `./is-head && exec ./head.sh` is a fork between roles, but `download || exit` is not.
-            if passed and failed and not any(taken) and (operator == "&&" or len(self.commands) > started):
+            (passed, failed), commands, jumps = outcome, len(self.commands), len(self.jumps)
+            with self.branch(is_fork=all(outcome) and self.is_undecided):
+                taken = self.run(inner, passed if operator == "&&" else failed)
+            # Any command forks if it leaves for good: `./is-head && exec ./head.sh` does, `download || exit` does not.
+            has_returned = operator == "&&" and any(jump.kind == "return" for jump in self.jumps[jumps:])
+            if all(outcome) and not any(taken) and (has_returned or len(self.commands) > commands):
                 self.is_certain = False
             outcome = taken | (Outcome(None, failed) if operator == "&&" else Outcome(passed, None))
         return outcome
 
     def _if(self, node: syntax.If) -> Outcome:
-        outcome = Outcome()
+        outcome, is_fork = Outcome(), False
         rest: State | None = self.state
         for condition, body in node.clauses:
-            passed, rest = self.run(condition, rest)
-            self.is_certain &= not (passed and rest)
-            outcome |= self.run(body, passed)
-        return outcome | self.run(node.otherwise, rest)
+            with self.branch(is_fork=is_fork):
+                passed, rest = self.run(condition, rest)
+            is_fork |= bool(passed and rest)
+            with self.branch(is_fork=is_fork):
+                outcome |= self.run(body, passed)
+        with self.branch(is_fork=is_fork):
+            return outcome | self.run(node.otherwise, rest)
 
     def _case(self, node: syntax.Case) -> Outcome:
-        subject, outcome = self.text(node.subject), Outcome()
+        subject, outcome, is_fork = self.text(node.subject), Outcome(), False
         rest: State | None = self.state
         falling: State | None = None
         for words, body, terminator in node.arms:
@@ -161,8 +176,9 @@ class Flow(Expander):
                 if rest:
                     self.state = rest.copy()
                     passed, rest = self.tested(matches(subject, self.pattern(word), rest.budget))
-                    falling = merge(falling, passed)
-            after = self.run(body, falling).either()
+                    falling, is_fork = merge(falling, passed), is_fork or self.is_undecided
+            with self.branch(is_fork=is_fork):
+                after = self.run(body, falling).either()
             falling = after if terminator == ";&" else None
             if terminator == ";;&":
                 rest = merge(rest, after)
@@ -201,9 +217,11 @@ class Flow(Expander):
         top, commands, jumps = self.state, len(self.commands), len(self.jumps)
         while True:
             loops, self.loops = self.loops, 0  # a `break` in the condition is not modelled
+            self.is_undecided = False
             inside, after = condition(top)
             self.loops = loops
-            wider = merge(top, self.run(step, self._round(body, inside)).either()) or top
+            with self.branch(is_fork=self.is_undecided, idle=(*_NO_WORK, "sleep")):  # a loop that only waits
+                wider = merge(top, self.run(step, self._round(body, inside)).either()) or top
             if wider.is_same(top):
                 after = merge(after, self.landed("break", self.loops + 1, jumps).either())
                 return Outcome(after, after)

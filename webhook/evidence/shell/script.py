@@ -5,7 +5,7 @@ from webhook.evidence.shell.assignments import assign, restored
 from webhook.evidence.shell.builtins import BUILTINS, NOT_IN_DASH, set_options
 from webhook.evidence.shell.cache import parse
 from webhook.evidence.shell.commands import DECLARATIONS
-from webhook.evidence.shell.conditions import test
+from webhook.evidence.shell.conditions import is_display, test
 from webhook.evidence.shell.flow import Flow
 from webhook.evidence.shell.indirect import allow_for_trap, evaluate, run_unseen, source
 from webhook.evidence.shell.outcomes import Command, Jump, Outcome
@@ -95,7 +95,8 @@ class Script(Flow):
             last = self._simple(inner, piped, is_read=True) if isinstance(inner, Simple) else self.run(inner, state)
             piped = self._piped if isinstance(inner, Simple) else UNKNOWN
         self.state, self.jumps, self.loops, self._piped = state, jumps, loops, piped
-        return self.ended(None) | (last if self._shell == "zsh" else Outcome())  # zsh runs the last one itself
+        outcome = self.ended(None, is_test=self.is_undecided and not is_display(node))
+        return outcome | last if self._shell == "zsh" else outcome  # zsh runs the last one itself
 
     def _redirect(self, redirects: tuple[Redirect, ...]) -> Streams:
         streams = redirect(self, redirects)
@@ -163,7 +164,6 @@ class Script(Flow):
         if program not in BUILTINS or program in ("true", "false") or streams.inputs or is_printed:
             if argv != ["exec"] or streams.inputs:
                 self.report(argv, streams)
-            self.is_certain &= program != "grep"
         elif program == "read" and streams.text != UNKNOWN:
             self.report(argv, streams)
         if program in DECLARATIONS and node.words[0] != program:  # shells differ on how they split its arguments
@@ -173,7 +173,9 @@ class Script(Flow):
         elif program in BUILTINS:
             self._budget.spend(steps=(len(argv) - 1) * (program != "echo"))
             return self.ended(BUILTINS[program](self, argv, streams.text or ""))
-        return Outcome() if program == "exec" and "".join(argv[1:]).strip(UNKNOWN) else self.ended(None)
+        if program == "exec" and "".join(argv[1:]).strip(UNKNOWN):
+            return Outcome()
+        return self.ended(None, is_test=program == "grep")
 
     def _is_program_of_the_image(self, word: syntax.Word, argv: list[str]) -> bool:
         """`$PYTHON t.py`, where the script has not set PYTHON, unless an empty `$SUDO` would uncover a builtin."""
@@ -213,4 +215,4 @@ class Script(Flow):
             case ["trap", *args] if len(args) > 1 and not {"EXIT", "0"}.issuperset(args[1 + (args[0] == "--") :]):
                 self._traps.append(parse(args[args[0] == "--"], self._budget))
                 self._allow_for_traps()
-        return self.tested(None) if argv[0] == "[" else self.ended(None)
+        return self.ended(None, is_test=argv[0] == "[")
