@@ -57,6 +57,7 @@ def line(program):
         ("for h in a b; do ADDR=$h; done; go $ADDR", "b"),
         ("ADDR=a | x; (ADDR=b); ADDR=c & go $ADDR", "head"),
         ("if x; then f() { ADDR=b; }; fi; f; go $ADDR", "?"),
+        ("f() { go $ADDR; }; if x; then f() { :; }; fi; f", "?"),
         ("f() { x && return; ADDR=b; }; f; go $ADDR", "?"),
         ("case $HOSTNAME in *-0) ADDR=a ;; job-*) ADDR=b ;; esac; go $ADDR", "b"),
         ("$(x); go $ADDR", "?"),

@@ -40,6 +40,7 @@ class Script(Flow):
         self._substitutions = 0
         self._written: list[str] = []
         self._traps: list[Node] = []
+        self._definitions: dict[int, syntax.Function] = {}  # on any path, by identity
 
     def follow(self, text: str, options: list[str], arguments: list[str]) -> list[Command]:
         """`arguments` begin with `$0`."""
@@ -78,6 +79,7 @@ class Script(Flow):
         if isinstance(node, syntax.Function):
             self._budget.spend(len(self.state.functions))
             self.state.functions = {**self.state.functions, node.name: node.body}
+            self._definitions[id(node)] = node
             self._allow_for_traps()
             return self.ended(status=True)
         streams = self._redirect(node.redirects)
@@ -144,9 +146,11 @@ class Script(Flow):
         state = self.state
         if body := state.functions.get(argv[0]):
             return self.call(body, argv[1:])
-        if argv[0] in state.functions or ("/" not in argv[0] and UNKNOWN in argv[0]):
+        if argv[0] in state.functions:
+            return self._call_any(argv, streams)
+        if "/" not in argv[0] and UNKNOWN in argv[0]:
             self.report(argv, streams)
-            if argv[0] in state.functions or not self._is_program_of_the_image(node.words[0], argv):
+            if not self._is_program_of_the_image(node.words[0], argv):
                 run_unseen(self.state)
             return self.ended(None)
         if argv[0] in ("command", "builtin") and argv[1:] and argv[1] not in ("-v", "-V"):
@@ -154,6 +158,17 @@ class Script(Flow):
                 run_unseen(self.state)
             argv = argv[1:]
         return self._run_known(argv, node, streams)
+
+    def _call_any(self, argv: list[str], streams: Streams) -> Outcome:
+        """A name that is a function on some paths only, or not the same one on all."""
+        self.report(argv, streams)
+        run_unseen(self.state)
+        state, outcome = self.state, self.ended(None)
+        self._budget.spend(len(self._definitions))
+        for function in [each for each in self._definitions.values() if each.name == argv[0]]:
+            self.state = state.copy()
+            outcome |= self.call(function.body, argv[1:])
+        return outcome
 
     def _run_known(self, argv: list[str], node: Simple, streams: Streams) -> Outcome:
         """A builtin, or a program that is known by name."""
