@@ -4,6 +4,7 @@ Every candidate comes through here, whatever its source. This alone keeps an own
 waits from forming a ring.
 """
 
+from webhook.evidence.mpi import may_serve_ssh
 from webhook.model.dial import Role
 from webhook.model.evidence import Basis, Candidate, Evidence
 from webhook.model.plan import Reason
@@ -13,6 +14,8 @@ from webhook.model.workload import Order, Workload
 def check_owners(workload: Workload, evidence: Evidence) -> dict[Candidate, Reason | None]:
     """For each candidate, why the pod must not wait for it, or None if it may."""
     is_a_master = any(_is_own(workload, name) for name in evidence.masters)
+    if not all(each.takes_part for each in evidence.candidates) and may_serve_ssh(workload.pod):
+        workload = workload._replace(may_be_bystander=True)  # the master may be an MPI launcher that waits for this pod
     return {each: _refusal(workload, each, is_a_master=is_a_master) for each in evidence.candidates}
 
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from webhook.evidence.containers import Reading
+from webhook.evidence.mpi import may_serve_ssh
 from webhook.evidence.programs import Program
 from webhook.model.dial import Dial
 from webhook.model.evidence import Basis, Candidate
@@ -32,8 +33,9 @@ def mentioned(workload: Workload, reading: Reading, *, in_env: bool) -> tuple[Ca
     envs = {id(program.env): program.env for program in reading.programs}.values() if in_env else ()  # most are shared
     values = {value: f"env {name[:60]}" for env in envs for name, value in env.items() if name not in workload.env}
     sources = _pod_names(workload, values) | names
+    may_only_serve = not reading.calls and may_serve_ssh(workload.pod)
     return tuple(
-        Candidate(target, sources[name], Basis.MENTIONED, takes_part=name in names)
+        Candidate(target, sources[name], Basis.MENTIONED, takes_part=name in names and not may_only_serve)
         for name in sorted(sources, key=_indexes)
         if isinstance(target := Dial(name, "").target(), Target)
     )

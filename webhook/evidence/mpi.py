@@ -1,5 +1,6 @@
 """MPI turns the wait around: the launcher dials the workers."""
 
+import re
 from itertools import pairwise
 from pathlib import PurePosixPath
 
@@ -9,11 +10,21 @@ from webhook.model.env import UNKNOWN
 from webhook.model.evidence import Basis, Candidate, Evidence
 from webhook.model.names import HOSTFILE
 from webhook.model.plan import Hostfile, Reason, Skip, Target
-from webhook.model.workload import Workload
+from webhook.model.pod import Pod
+from webhook.model.workload import Order, Workload
 
 _MAX_HOSTS = 2000  # their names go into an annotation, and a pod's may hold 256 KiB in all
 _MPI_PROGRAMS = frozenset({"mpirun", "mpiexec", "mpiexec.hydra", "horovodrun"})
 _HOST_FLAGS = ("-H", "-host", "--host", "-hosts", "--hosts")
+_SSH = re.compile(r"sshd|ssh start|/\.ssh")
+
+
+def may_serve_ssh(pod: Pod) -> bool:
+    """The keys may be the only sign of an MPI worker, whose sshd is often started by a script in the image."""
+    return any(
+        _SSH.search(" ".join([*each.command, *each.args, *(mount["mountPath"] for mount in each.volume_mounts)]))
+        for each in pod.spec.containers
+    )
 
 
 def workers_of(workload: Workload, reading: Reading) -> Evidence | None:
@@ -29,13 +40,23 @@ def workers_of(workload: Workload, reading: Reading) -> Evidence | None:
         return _listed(reading, env[mpi.hosts_variable], f"env {variable}")
     if variable:
         return _in_hostfile(workload, reading, env[variable], f"env {variable}")
-    # In a script whose branch is unknown, this pod may as well be a worker.
-    if not runs or not runs[0].is_certain or not workload.is_training:
+    if not runs or not workload.is_training:
         return None
-    if path := _host_file_in_use(workload, reading):
+    # In a script whose branch is unknown this pod may as well be a worker, unless its role leads that of the hosts.
+    path = _host_file_in_use(workload, reading)
+    if path and (runs[0].is_certain or _is_later(workload, workload.host_files[path])):
         return _in_hostfile(workload, reading, path, path)
     hosts = next((hosts for flag, hosts in pairwise(runs[0].args) if flag in _HOST_FLAGS), UNKNOWN)
-    return None if UNKNOWN in hosts else _listed(reading, hosts, f"{runs[0].name} --host")
+    if UNKNOWN in hosts or not runs[0].is_certain:
+        return None
+    source = f"{runs[0].name} --host"
+    if _is_later(workload, hosts):  # no operator says that these start without their launcher
+        return _none(reading, Reason.MIGHT_DEADLOCK, source)
+    return _listed(reading, hosts, source)
+
+
+def _is_later(workload: Workload, hosts: str) -> bool:
+    return workload.order_of(hosts.partition(".")[0]) is Order.LATER
 
 
 def _none(reading: Reading, reason: Reason, source: str) -> Evidence:

@@ -74,6 +74,9 @@ def predict(job: Manifest, _others: Sequence[Manifest]) -> Iterator[Json]:
                 draft.spec.setdefault("dnsPolicy", "ClusterFirstWithHostNet")
             if has_names:
                 _svc_plugin(draft, name, job, tasks)
+            if "ssh" in plugins or "mpi" in plugins:
+                keys = f"{job.name}-ssh"
+                draft.mount(draft.all_containers, "/root/.ssh", {"name": keys, "secret": {"secretName": keys}})
             if "env" in plugins:
                 add_env(draft.all_containers, {"VK_TASK_INDEX": index, "VC_TASK_INDEX": index})
             if "ray" in plugins:
