@@ -1,4 +1,4 @@
-"""`$((...))`: whole numbers, the four operations, comparisons, and one assignment."""
+"""`$((...))`: whole numbers, the four operations and comparisons."""
 
 import operator
 import re
@@ -7,13 +7,13 @@ from collections.abc import Callable
 from webhook.evidence.shell.variables import NAME, State
 from webhook.model.env import UNKNOWN
 
-_LONGEST = 200
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,17})|10#[0-9]{1,18}")  # a leading zero means octal
 _TOKEN = re.compile(r"[\w#]+|[<>=!]=|&&|\|\||\S")
-_ASSIGNS = re.compile(r"(?<![=!<>])=(?!=)|<<=|>>=|\+\+|--")
-_ASSIGNS_TO_UNKNOWN = re.compile(r"\0\w*+\s*+(?:[-+*/%&|^<>]{0,2}=(?!=)|\+\+|--)|(?:\+\+|--)\s*+\w*+\0")
-_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)\s*([-+*/%]?)=(?!=)(.*)", re.DOTALL | re.ASCII)
-_STEP = re.compile(r"(\+\+|--)?([A-Za-z_]\w*)(?(1)|(\+\+|--))", re.ASCII)
+_ASSIGNED = re.compile(
+    r"""(?:\+\+|--) \s*+ (?P<after>[\w\0]++)
+      | (?<![\w\0\]]) (?P<before>[\w\0\]]++) \s*+ (?: \+\+ | -- | (?:[-+*/%&|^]|<<|>>)?=(?!=) )""",
+    re.VERBOSE,
+)
 
 
 def _divide(left: int, right: int) -> int:
@@ -31,38 +31,21 @@ _LEVELS: list[dict[str, Callable[[int, int], int]]] = [
 _BINARY = {symbol: (level, apply) for level, table in enumerate(_LEVELS) for symbol, apply in table.items()}
 
 
-def calculate(expression: str, state: State, *, is_bash: bool) -> int | None:
-    """The result, or None. What it may assign in a way that is not modelled becomes unknown."""
-    state.budget.spend(15 * len(expression))
-    expression = expression.strip()
-    if is_bash and (step := _STEP.fullmatch(expression)):
-        before, after = _evaluate(step[2], state), _evaluate(f"{step[2]} {(step[1] or step[3])[0]} 1", state)
-        state.assign(step[2], as_text(after))
-        return after if step[1] else before
-    if (assignment := _ASSIGNMENT.fullmatch(expression)) and not _ASSIGNS.search(assignment[3]):
-        name, symbol, right = assignment.groups()
-        result = _evaluate(f"{name} {symbol} ({right})" if symbol else right, state)
-        state.assign(name, as_text(result))
-        return result
-    return _evaluate(expression, state)
-
-
 def as_text(number: int | None) -> str:
     return UNKNOWN if number is None else str(number)
 
 
-def _evaluate(expression: str, state: State) -> int | None:
-    names = NAME.findall(expression)
-    if _ASSIGNS.search(expression):
-        if len(expression) > _LONGEST or _ASSIGNS_TO_UNKNOWN.search(expression):
-            state.forget_all()
-        for name in names:
+def calculate(expression: str, state: State) -> int | None:
+    """The result, or None. Whatever it assigns becomes unknown."""
+    state.budget.spend(15 * len(expression))
+    values = [state.text(name) for name in NAME.findall(expression)]
+    state.budget.spend(sum(map(len, values)))
+    if any(NAME.fullmatch(value) or _ASSIGNED.search(value) for value in values):
+        state.forget_all()  # bash evaluates a variable's text in turn
+    if assigned := [after or before for after, before in _ASSIGNED.findall(expression)]:
+        for name in assigned:
             state.forget(name)
         return None
-    values = [state.text(name) for name in names]
-    state.budget.spend(sum(map(len, values)))
-    if any(NAME.fullmatch(value) or _ASSIGNS.search(value) for value in values):
-        state.forget_all()  # bash evaluates a variable's text in turn
     tokens = _TOKEN.findall(expression)[::-1]
     try:
         result = _binary(tokens, state, 0) if len(tokens) < 40 else None

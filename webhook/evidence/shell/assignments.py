@@ -12,7 +12,7 @@ def assign(shell: Expander, assignment: Assignment) -> bool:
     name, appends, subscript, word, items = assignment
     value = shell.text(word) if items is None else tuple(shell.fields(items))
     if subscript is not None:
-        shell.calculate(shell.text(subscript))
+        shell.calculate(subscript)
         value = ANY_WORDS
     elif appends and isinstance(value, str):
         value = shell.state.appended(name, value) if shell.is_bash else UNKNOWN  # dash takes it for a command

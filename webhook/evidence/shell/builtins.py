@@ -131,11 +131,8 @@ def _wait(shell: Expander, argv: list[str], given: str) -> Status:
 
 
 def _let(shell: Expander, argv: list[str], _given: str) -> Status:
-    if not are_counted(argv):
-        _forget_named(shell, argv, "")
-        return None
-    results = [shell.calculate(expression) for expression in argv[1:]]
-    return bool(results[-1]) if results and None not in results else None
+    shell.calculate(", ".join(argv[1:]))
+    return None if are_counted(argv) else _forget_named(shell, argv, "")
 
 
 def _shift(shell: Expander, argv: list[str], _given: str) -> Status:
@@ -187,4 +184,4 @@ BUILTINS: dict[str, Callable[[Expander, list[str], str], Status]] = {
     "unset": _unset,
     "wait": _wait,
 }
-NOT_IN_DASH = frozenset({"declare", "typeset", "let"})
+NOT_IN_DASH = frozenset({"declare", "typeset"})

@@ -64,7 +64,7 @@ def compare(words: tuple[Word, ...], shell: Expander) -> bool | None:
             shell.state.assign("BASH_REMATCH", (found[0], *found.groups()) if found else ANY_WORDS)
             return bool(found) if regex else None
         case [left, str(order), right] if order in _ORDERS:
-            numbers = [shell.calculate(text) for text in (shell.text(left), shell.text(right))]
+            numbers = [shell.calculate(left), shell.calculate(right)]
             return None if None in numbers else bool(_ORDERS[order](*numbers))
     texts = [shell.text(word) for word in words]
     return test(texts, is_bash=True) if len(words) == 1 or words[:1] in (("-n",), ("-z",)) else None

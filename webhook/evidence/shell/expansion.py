@@ -40,8 +40,8 @@ class Expander(ABC):
         self.state = merge(before, self.state) or before
         return result
 
-    def calculate(self, expression: str) -> int | None:
-        return calculate(expression, self.state, is_bash=self.is_bash)
+    def calculate(self, word: Word) -> int | None:
+        return calculate(self.text(word), self.state)
 
     def text(self, word: Word) -> str:
         return word if isinstance(word, str) else "".join([text for text, _ in self.pieces(word)])
@@ -76,7 +76,7 @@ class Expander(ABC):
             elif isinstance(part, Parameter):
                 new = self._parameter(part, kind)
             elif isinstance(part, Arithmetic):
-                new = [(as_text(self.calculate(self.text(part.expression))), kind)]
+                new = [(as_text(self.calculate(part.expression)), kind)]
             else:
                 new = [(self.substitute(part), kind)]
             self.state.budget.spend(sum([len(text) + 25 for text, _ in new]), steps=0)
@@ -126,7 +126,7 @@ class Expander(ABC):
         self.state.budget.spend(len(words), steps=0)
         if subscript in _ALL:
             return words
-        index = 0 if subscript is None else self.calculate(self.text(subscript))
+        index = 0 if subscript is None else self.calculate(subscript)
         if index is None or not self.is_bash or (index < 0 and (not are_counted(words) or -index > len(words))):
             return UNKNOWN
         return words[index] if index < 0 else item(words, index)

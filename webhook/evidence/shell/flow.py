@@ -118,7 +118,7 @@ class Flow(Expander):
             case syntax.For():
                 return self._for(node)
             case syntax.While():
-                return self._loop(lambda state: self.run(node.condition, state), node.body, node.step)
+                return self._loop(lambda state: self.run(node.condition, state), node.body)
             case _:
                 return self._test(node)
 
@@ -127,7 +127,7 @@ class Flow(Expander):
         if isinstance(node, syntax.Comparison):
             status = compare(node.words, self)
         else:
-            number = self.calculate(self.text(node.expression))
+            number = self.calculate(node.expression)
             status = None if number is None else bool(number)
         if self.is_bash:
             return self.tested(status)
@@ -197,7 +197,7 @@ class Flow(Expander):
             return state
 
         if self.loops or len(words) > _MAX_UNROLLED or not are_counted(words):
-            return self._loop(lambda state: Outcome(enter(state, UNKNOWN), state), node.body, syntax.Block(()))
+            return self._loop(lambda state: Outcome(enter(state, UNKNOWN), state), node.body)
         since = len(self.jumps)
         state: State | None = self.state
         for word in words:
@@ -212,7 +212,7 @@ class Flow(Expander):
         self.loops -= 1
         return merge(after, self.landed("continue", self.loops + 1, since).either())
 
-    def _loop(self, condition: Callable[[State], Outcome], body: Node, step: Node) -> Outcome:
+    def _loop(self, condition: Callable[[State], Outcome], body: Node) -> Outcome:
         """Go round until the state at the top holds for every round. Only that last pass counts."""
         top, commands, jumps = self.state, len(self.commands), len(self.jumps)
         while True:
@@ -221,7 +221,7 @@ class Flow(Expander):
             inside, after = condition(top)
             self.loops = loops
             with self.branch(is_fork=self.is_undecided, idle=(*_NO_WORK, "sleep")):  # a loop that only waits
-                wider = merge(top, self.run(step, self._round(body, inside)).either()) or top
+                wider = merge(top, self._round(body, inside)) or top
             if wider.is_same(top):
                 after = merge(after, self.landed("break", self.loops + 1, jumps).either())
                 return Outcome(after, after)

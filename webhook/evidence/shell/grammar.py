@@ -5,7 +5,7 @@ import re
 from webhook.evidence.shell import syntax
 from webhook.evidence.shell.commands import CommandReader
 from webhook.evidence.shell.syntax import Arithmetic, Block, Chain, Node, Not, Parameter, Text, Word
-from webhook.evidence.shell.words import PATTERN, SUM, Unreadable
+from webhook.evidence.shell.words import PATTERN, Unreadable
 from webhook.model.env import UNKNOWN
 
 _CLOSERS = frozenset({"then", "elif", "else", "fi", "do", "done", "esac", "}", ")", ";;", ";&", ";;&"})
@@ -111,19 +111,11 @@ class Parser(CommandReader):
         return syntax.For(name, (_ANYTHING,) if is_menu else words, self._loop_body())
 
     def _counting_for(self) -> Node:
+        """The three clauses are read as one sum, whose result and counter are unknown."""
         self.skip("(")
-        clauses: list[list[syntax.Part]] = [[]]
-        for part in self.parts(SUM, quoted=True):
-            first, *rest = (
-                [Text(text, quoted=True) for text in part.text.split(";", 3)] if type(part) is Text else [part]
-            )
-            clauses[-1].append(first)
-            clauses += ([text] for text in rest)
-        self.skip("))")
-        if len(clauses) != 3:
+        if (clauses := self.arithmetic()) is None:
             raise Unreadable
-        start, condition, step = (Arithmetic(tuple(clause)) for clause in clauses)
-        return Block((start, syntax.While(condition, self._loop_body(), step)))
+        return syntax.While(Arithmetic(clauses), self._loop_body())
 
     def _loop_body(self) -> Node:
         self.accept(";")

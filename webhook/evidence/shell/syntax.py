@@ -119,11 +119,10 @@ class If(NamedTuple):
 
 
 class While(NamedTuple):
-    """Also `until` and `for ((...))`, whose `step` ends each round."""
+    """Also `until` and `for ((...))`."""
 
     condition: "Node"
     body: "Node"
-    step: "Node" = Block(())
 
 
 class For(NamedTuple):

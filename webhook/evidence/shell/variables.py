@@ -137,7 +137,10 @@ class State:
         return any(name in frame for frame in self.frames)
 
     def forget(self, name: str) -> None:
-        """Make a variable unknown in every scope."""
+        """Make a variable unknown in every scope. What is no plain name may stand for any variable."""
+        if not NAME.fullmatch(name):
+            self.forget_all()
+            return
         unknown = _either(self.variables.get(name), Variable(ANY_WORDS))
         if self.exports_all is not False:
             unknown = unknown._replace(is_exported=None)
