@@ -58,9 +58,9 @@ def service(name="peers", **spec):
     return {"kind": "Service", "metadata": {"name": name, "resourceVersion": "1"}, "spec": usual | spec}
 
 
-def job(name="fit", completions=3, parallelism=3, **status):
+def job(name="fit", completions=3, parallelism=3, labels=None, **status):
     metadata = {"name": name, "uid": f"uid-{name}", "resourceVersion": "1"}
-    spec = {"completions": completions, "parallelism": parallelism}
+    spec = {"completions": completions, "parallelism": parallelism, "template": {"metadata": {"labels": labels or {}}}}
     return {"kind": "Job", "metadata": metadata, "spec": spec, "status": status}
 
 

@@ -1,7 +1,8 @@
 import pytest
 
-from tests.diagnosis.states import becomes, index, job, jobset, judge, pod, service, worker
+from tests.diagnosis.states import address, becomes, index, job, jobset, judge, pod, service, worker
 from webhook.diagnosis.barrier import at_barrier
+from webhook.diagnosis.namespace import read_job
 from webhook.diagnosis.pods import read_pod_state
 from webhook.diagnosis.verdict import Advice
 
@@ -31,7 +32,7 @@ def test_a_job_waits_for_pods_that_are_still_to_be_made():
 
 @pytest.mark.parametrize(
     "owner",
-    [job(parallelism=2), job(completions=2), job(completedIndexes="2"), job(failedIndexes="2"), job("unrelated")],
+    [job(parallelism=2), job(completions=2), job(succeeded=1), job(failedIndexes="2"), job("unrelated")],
 )
 def test_it_waits_for_no_pod_that_cannot_exist(owner):
     assert not held(member(0), member(1), owner)
@@ -47,13 +48,31 @@ def test_pods_that_are_gone_neither_count_nor_open_it(state):
     assert held(member(0), member(1), member(2, state), job())
 
 
-def test_a_jobset_counts_all_its_jobs_in_this_attempt():
-    def of(name, number, attempt=1, state="waiting"):
-        return member(number, state, job=name, labels=jobset(attempt, replicas=2))
+def set_member(name, number, attempt=1, state="waiting"):
+    return member(number, state, job=name, labels=jobset(attempt, replicas=2))
 
-    first = [of("a", 0), of("a", 1), job("a", 2, 2), of("b", 0, attempt=0, state="running")]
-    assert held(*first).startswith("2 of 4")
-    assert not held(*first, job("b", 2, 2), of("b", 0), of("b", 1))
+
+def set_job(name, attempt=1, **status):
+    return job(name, 2, 2, jobset(attempt, replicas=2), **status)
+
+
+def test_a_jobset_counts_all_its_jobs_in_this_attempt():
+    first = [set_member("a", 0), set_member("a", 1), set_job("a"), set_member("b", 0, attempt=0, state="running")]
+    assert held(*first, set_job("b", attempt=0, succeeded=2)).startswith("2 of 4")
+    assert not held(*first, set_job("b"), set_member("b", 0), set_member("b", 1))
+
+
+@pytest.mark.parametrize("status", [{"succeeded": 2}, {"conditions": [{"type": "Complete", "status": "True"}]}])
+def test_nobody_waits_for_a_job_that_has_ended_and_whose_pods_are_gone(status):
+    assert not held(set_member("a", 0), set_member("a", 1), set_job("a"), set_job("b", **status))
+
+
+def test_a_jobset_is_counted_once_and_again_when_any_of_its_jobs_changes():
+    members = [set_member(name, 0) for name in "ab"]
+    namespace = index(*members, set_job("a"), set_job("b"))
+    assert all(at_barrier(read_pod_state(each), namespace, 0) for each in members)
+    assert len(namespace.memo) == 1
+    assert namespace.keys_read & namespace.put_job("c", read_job(set_job("c")))
 
 
 def test_a_leader_worker_set_goes_by_group_and_a_lone_leader_is_let_go():
@@ -69,12 +88,18 @@ def test_a_leader_worker_set_goes_by_group_and_a_lone_leader_is_let_go():
     assert not held(of(0, 0), of(0, 1))
 
 
-def test_workers_start_with_their_master_but_a_replacement_waits_for_it():
-    asker = worker(waits_for="fit-0.peers,@barrier")
-    assert judge(service(), member(0), asker=asker).advice == Advice.NAME_ONLY
-    master = member(0, "released")
+def test_workers_start_with_their_master_and_not_with_an_old_one_of_its_name():
+    asker, old = worker(waits_for="fit-0.peers,@barrier"), pod("terminating")
+    for master in (member(0), member(0, "released")):
+        verdict = judge(service(), old, master, asker=asker)
+        assert (verdict.advice, verdict.addresses) == (Advice.NAME_ONLY, (address(master),))
+
+
+def test_a_replacement_waits_for_a_master_that_passed_the_barrier_before_it_came():
+    asker, master = worker(waits_for="fit-0.peers,@barrier"), member(0, "released")
+    master["status"]["containerStatuses"] = []
     waiter = asker["status"]["initContainerStatuses"][0]["state"]["running"]
     waiter["startedAt"] = "2001-01-01T00:00:00Z"
-    assert judge(service(), master, asker=asker).advice == Advice.NAME_ONLY
+    assert judge(service(), master, asker=asker).advice != Advice.HOLD
     waiter["startedAt"] = "2101-01-01T00:00:00Z"
-    assert judge(service(), master, asker=asker).addresses
+    assert judge(service(), master, asker=asker).advice == Advice.HOLD

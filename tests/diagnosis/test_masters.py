@@ -115,6 +115,7 @@ def with_init(script, state="init", env=None):
         with_init("for i in $(seq 1 3); do ping fit-$i; done"),
         with_init("curl http://${JOB}-1.peers.team.svc:8000/ready"),
         with_init("""python -c 'wait("fit-" + str(n))'"""),
+        with_init("for i in 1 2; do nc -z ${JOB}-$i.${SUBDOMAIN} 22; done"),
         with_init("wait-for-it workers:22"),
         with_init("/wait.sh", env={"HOSTS": "fit-1.peers,fit-2.peers"}),
         with_init("nc -z fit-1.peers 22", "init-crashing"),
@@ -134,6 +135,7 @@ def test_a_master_whose_init_container_names_a_worker_goes_by_name(master):
         with_init("download", env={"MASTER_ADDR": "fit-0.peers.team"}),
         with_init("ping ${JOB}-0.peers", env={"JOB": "fit"}),
         with_init("nc -z database 5432"),
+        with_init("cp $MODEL-$REVISION.bin $NAME.$SUFFIX /data/$MODEL-$REVISION"),
     ],
 )
 def test_other_init_containers_hold(master):
@@ -198,6 +200,19 @@ def test_names_that_may_lie_elsewhere_are_neither_held_nor_hopeless(name):
 def test_a_pod_that_does_not_use_the_clusters_dns_is_not_held():
     assert judge(service(), pod("init"), asker=worker(hostNetwork=True)).advice == BY_PORT
     assert judge(service(), pod("init"), asker=worker(hostNetwork=True, dnsPolicy="ClusterFirstWithHostNet"))[0] == HOLD
+
+
+def test_a_name_that_the_pods_own_search_domains_may_complete_is_not_hopeless():
+    asker = worker(dnsConfig={"searches": ["peers.team.svc.cluster.local"]})
+    assert judge(service(), pod("no-gpu"), asker=asker, name="fit-0")[:2] == (BY_PORT, Cause.UNKNOWN)
+    assert judge(service(), pod("no-gpu"), asker=asker).advice == HOLD
+
+
+def test_it_says_when_the_name_still_leads_to_an_old_master():
+    things = pod("terminating"), pod("running")
+    assert judge(service(), *things).sentence() == "fit-0 is ready, but its name still leads to another pod too"
+    assert "should end shortly" in judge(READY_ONLY, *things).text
+    assert "should end shortly" in judge(service(), pod("failed"), pod("running")).text
 
 
 def test_status_looks_into_other_namespaces():

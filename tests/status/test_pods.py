@@ -128,6 +128,19 @@ def test_a_master_in_another_namespace(cluster):
     assert cluster.cause("fit-1").startswith("unknown: you may not read")
 
 
+@pytest.mark.parametrize("name", ["head.a/b.svc", "head..svc", "head.a?b", "fit-0.fit.a b"])
+def test_what_is_no_dns_name_becomes_no_path_on_the_api_server(cluster, name):
+    cluster.pod("fit-1")["metadata"]["annotations"][WAITS_FOR] = name
+    cluster.forbidden = lambda _, path: path.endswith("/services") and "/team/" not in path and pytest.fail(path)
+    assert cluster.cause("fit-1").startswith("it is not a name in this cluster")
+
+
+def test_a_timeout_of_any_length(cluster):
+    args = cluster.pod("impatient")["spec"]["initContainers"][-1]["args"]
+    args[args.index("--timeout") + 1] = "9" * 5000
+    assert cluster.cause("impatient", "gaveUp")
+
+
 @pytest.mark.parametrize(
     ("resource", "pod", "cause"),
     [

@@ -132,8 +132,9 @@ class Watcher:
     def acknowledge(self):
         self.send(b'{"ack": true}\n')
 
-    def answer(self, hold=False, cause="", hopeless=False, **names):
-        self.send(json.dumps({"hold": hold, "cause": cause, "hopeless": hopeless, "names": names}).encode() + b"\n")
+    def answer(self, hold=False, cause="", hopeless=False, barrier=False, **names):
+        answer = {"hold": hold, "cause": cause, "hopeless": hopeless, "barrier": barrier, "names": names}
+        self.send(json.dumps(answer).encode() + b"\n")
 
     def drop(self):
         if self.connection:

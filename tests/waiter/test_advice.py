@@ -1,13 +1,15 @@
 """The waiter against a stand-in for the watcher. tests/e2e has it against the real one."""
 
 import socket
+import threading
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
 from tests.support import eventually, free_port
 from tests.waiter.servers import LOCAL, A, Watcher
-from webhook.waiter import pace
+from webhook.waiter import advice, pace
 
 MASTER = f"master.{LOCAL}"
 NEW, OLD = "127.0.0.1", "127.0.0.2"
@@ -156,6 +158,19 @@ def test_nobody_is_released_through_a_restart_of_the_watcher(ask, watcher, dns):
     assert waiter.ending().startswith("found")
 
 
+def test_a_hold_stands_anew_while_a_restarted_watcher_reads_the_namespace(monkeypatch):
+    clock = SimpleNamespace(monotonic=lambda: 0)
+    monkeypatch.setattr(advice, "time", clock)
+    monkeypatch.setattr(advice.Adviser, "keep_asking", lambda _: None)
+    adviser = advice.Adviser("watcher:80", ["master"], threading.Event(), barrier=False)
+    adviser.stand(advice.Answer({"hold": True, "cause": "pulling"}), 1)
+    adviser.hear({"ack": True})
+    clock.monotonic = lambda: 29
+    assert adviser.answer().cause == "pulling"
+    clock.monotonic = lambda: 30
+    assert not adviser.answer().hold
+
+
 def test_an_answer_does_not_outlive_its_connection_for_long(ask, watcher):
     waiter = ask("master", standing=0.3)
     watcher.accept()
@@ -173,6 +188,17 @@ def test_acknowledgements_alone_do_not_hold_for_long(ask, watcher):
     assert waiter.ending().startswith("found")
 
 
+def test_a_name_whose_port_is_waived_must_still_lead_to_the_new_master(ask, watcher, dns):
+    dns.records[MASTER] = [OLD]
+    waiter = ask(f"master:{free_port()}")
+    watcher.accept()
+    watcher.answer(master={"nameOnly": True, "addresses": [NEW]})
+    assert waiter.is_held()
+    dns.records[MASTER] = [NEW]
+    dns.cache.clear()
+    assert waiter.ending(seconds=10).startswith("found")
+
+
 def test_a_name_with_no_service_is_not_hopeless_once_it_resolves(ask, watcher, dns):
     port = free_port()
     waiter = ask(f"master:{port}", "--end-early", "true", check="tcp")
@@ -183,6 +209,32 @@ def test_a_name_with_no_service_is_not_hopeless_once_it_resolves(ask, watcher, d
     assert waiter.is_held()
     with socket.create_server((NEW, port)):
         assert waiter.ending().startswith("found")
+
+
+def test_a_name_with_no_service_that_resolves_does_not_make_another_hopeless(ask, watcher, dns):
+    waiter = ask("master", "late", "--end-early", "true")
+    watcher.accept()
+    watcher.answer(master={"nameOnly": True})
+    eventually(lambda: [query.kind for query in dns.asked(MASTER)].count(A) >= 3, pause=0.01)
+    assert waiter.is_held()
+    watcher.answer(hopeless=True, master={"nameOnly": True})
+    assert waiter.is_held(1.5)
+    dns.records[f"late.{LOCAL}"] = [NEW]
+    assert waiter.ending().startswith("found")
+
+
+def test_a_name_with_no_service_is_hopeless_if_it_does_not_resolve(ask, watcher):
+    waiter = ask("absent", "--end-early", "true")
+    watcher.accept()
+    watcher.answer(hopeless=True, absent={"nameOnly": True})
+    assert waiter.ending(1).startswith("gave up on absent")
+
+
+def test_a_hostfile_cannot_put_escape_codes_in_the_log_or_the_message(start, tmp_path):
+    (tmp_path / "hostfile").write_text("a\x1b[2Jb\u202e slots=1")
+    waiter = start("--hostfile", tmp_path / "hostfile", "--timeout", "0.1s")
+    assert waiter.ending(1).startswith("gave up on a[2Jb after")
+    assert waiter.log.replace("\n", "").isprintable()
 
 
 def test_a_silent_watcher_gets_half_a_second_and_is_heard_later(ask, watcher, dns):
@@ -228,7 +280,7 @@ def test_the_watchers_name_is_looked_up_without_the_search_list(start, watcher, 
 def test_a_barrier_holds_until_all_have_arrived_and_does_not_lapse(ask, watcher, check):
     waiter = ask("--barrier", "true", "--end-early", "true", check=check, lapse=0)
     assert watcher.accept()["barrier"] is True
-    watcher.answer(hold=True, cause="2 of 3 pods are here")
+    watcher.answer(hold=True, barrier=True, cause="2 of 3 pods are here")
     assert waiter.is_held()
     watcher.answer(cause="all 3 pods are here")
     assert waiter.ending().startswith("found the job's other pods")
@@ -237,8 +289,19 @@ def test_a_barrier_holds_until_all_have_arrived_and_does_not_lapse(ask, watcher,
 def test_a_barrier_ends_at_the_deadline(ask, watcher):
     waiter = ask("--barrier", "true", "--timeout", "0.3s")
     watcher.accept()
-    watcher.answer(hold=True)
+    watcher.answer(hold=True, barrier=True)
     assert waiter.ending(1).startswith("gave up on the job's other pods after 0.3 s")
+
+
+@pytest.mark.parametrize(
+    ("check", "flags", "ending"),
+    [("auto", ["--end-early", "true"], "let go"), ("auto", ["--timeout", "1s"], "gave up"), ("dns", [], "found")],
+)
+def test_past_the_barrier_a_hold_for_the_master_is_like_any_other(ask, watcher, check, flags, ending):
+    waiter = ask("master", "--barrier", "true", *flags, check=check, lapse=1)
+    watcher.accept()
+    watcher.answer(hold=True, cause="pulling")
+    assert waiter.ending(seconds=10).startswith(ending)
 
 
 @pytest.mark.parametrize(("names", "ending"), [([], "let go"), (["master"], "found master")])

@@ -101,6 +101,20 @@ def test_a_new_caller_is_not_answered_from_a_watch_that_is_lost(watcher, held):
     assert caller.next()["cause"] == "fit-0 has finished: it failed"
 
 
+@pytest.mark.usefixtures("held")
+def test_a_caller_that_the_watch_still_shows_as_unscheduled_is_not_let_go(watcher):
+    late = worker("fit-2", nodeName="")
+    watcher.admit(late)
+    watched = watcher.hub.namespaces["team"]
+    eventually(lambda: late["metadata"]["name"] in watched.index.pods)
+    scheduled = late | {"spec": late["spec"] | {"nodeName": "node"}}
+    watcher.cluster.things["team", "pods"][late["metadata"]["name"]] = scheduled  # with no event
+    caller = watcher.ask(late)
+    eventually(lambda: len(watched.askers) == 2 or not caller.lines.empty())
+    watcher.cluster.put(scheduled)
+    assert caller.next()["hold"]
+
+
 @pytest.mark.parametrize("resource", ["pods", "jobs"])
 def test_a_watcher_without_its_rights_holds_nobody(watcher, resource):
     watcher.cluster.fail(**{resource: 403})
@@ -123,7 +137,7 @@ def test_a_barrier_holds_until_the_last_has_arrived(watcher):
     watcher.cluster.put(job(completions=2), becomes(last, "creating"))
     watcher.admit(first)
     caller = watcher.ask(first, names=[], barrier=True)
-    assert caller.next()["hold"]
+    assert caller.next().items() >= {"hold": True, "barrier": True}.items()
     watcher.cluster.put(last)
     assert caller.next() == CANNOT_TELL | {"cause": "the barrier is open"}
 

@@ -37,4 +37,4 @@ def giving_way(waiting: Iterable[tuple[PodState, Verdict]]) -> set[JobKey]:
 def deadlocked(verdict: Verdict) -> Verdict:
     """The verdict of a pod whose job gives way. It does not name the other job, which may be another tenant's."""
     text = f"{verdict.text}, held by the waiting workers of an older job that needs what this one holds"
-    return verdict._replace(cause=Cause.DEADLOCK, text=text)
+    return verdict._replace(cause=Cause.DEADLOCK, text=text) if verdict.shortages else verdict

@@ -7,8 +7,6 @@ from webhook.diagnosis.pods import PodState
 from webhook.diagnosis.verdict import CANNOT_TELL, Advice, Cause, Verdict
 from webhook.model.names import BARRIER_PEERS, HOSTFILE
 
-RESOLVES = "{who} is ready; the waiter should end shortly, or cannot reach DNS or the port"
-_COMING = (Cause.UNSCHEDULED, Cause.IMAGE, Cause.STARTING)
 _LONGEST_CHAIN = 32  # of names followed in search of a ring
 
 
@@ -23,7 +21,8 @@ def diagnose(name: str, asker: PodState, view: View) -> Verdict:
         text = "unknown: you may not read the pods and Services behind that name"
         return CANNOT_TELL._replace(text=text * bool(view.elsewhere))
     verdict = _judge(place, namespace, asker, view)
-    if place.is_sure and asker.uses_cluster_dns:
+    may_be_elsewhere = not place.is_sure or (verdict.cause is Cause.NO_SERVICE and asker.has_own_searches)
+    if asker.uses_cluster_dns and not may_be_elsewhere:
         return verdict
     return CANNOT_TELL._replace(text=verdict.text, who=verdict.who)
 
@@ -55,10 +54,14 @@ def _judge(place: Place, namespace: Namespace, asker: PodState, view: View) -> V
         return Verdict(Advice.NAME_ONLY, Cause.RUNNING, "{who} is this pod's own name", who)
     pods = sorted(behind(place, namespace), key=lambda pod: (pod.created, pod.name), reverse=True)
     current = [pod for pod in pods if not pod.is_superseded_by(asker)]
-    if service and (verdict := _of_live(current, service, asker, view)):
-        if verdict.text == RESOLVES and place.host and not service.is_headless:
-            return verdict._replace(text=f"Service {service.name} is not headless, so its pods may have no names")
-        return verdict
+    live = [pod for pod in current if pod.is_live]
+    if service and (peers := [pod for pod in live if _shared_a_barrier(pod, asker)]):
+        text = "{who} starts together with this pod"
+        return Verdict(Advice.NAME_ONLY, Cause.RUNNING, text, peers[0].hostname, _addresses(peers, service))
+    if service and (running := [pod for pod in live if pod.progress.cause is Cause.RUNNING]):
+        return _of_running(running, pods, service, place)
+    if service and live:
+        return _of_coming(live, asker, view)
     if _has_succeeded(place, current, namespace, asker):
         return Verdict(Advice.GO, Cause.FINISHED, "{who} has finished", who)
     if not service:
@@ -75,32 +78,41 @@ def _judge(place: Place, namespace: Namespace, asker: PodState, view: View) -> V
     return Verdict(Advice.NAME_AND_PORT if may_resolve and not pods else Advice.HOLD, Cause.NO_POD, text, who)
 
 
-def _of_live(pods: list[PodState], service: Service, asker: PodState, view: View) -> Verdict | None:
-    live = [pod for pod in pods if not pod.has_ended and pod.progress.cause is not Cause.TERMINATING]
-    if peer := next((pod for pod in live if _shared_a_barrier(pod, asker)), None):
-        return Verdict(Advice.NAME_ONLY, Cause.RUNNING, "{who} starts together with this pod", peer.hostname)
-    if running := [pod for pod in live if pod.progress.cause is Cause.RUNNING]:
-        addresses = tuple(sorted({each for pod in running for each in pod.addresses if service.is_headless}))
-        if service.publishes_early or any(pod.is_ready for pod in running):
-            return Verdict(Advice.NAME_AND_PORT, Cause.RUNNING, RESOLVES, running[0].hostname, addresses)
-        text = "{who} runs but is not Ready, and its Service publishes only ready pods"
-        return Verdict(Advice.NAME_AND_PORT, Cause.NOT_READY, text, running[0].hostname, addresses)
-    if needy := next((pod for pod in live if _may_wait_for(pod, asker, view, set())), None):
-        text = f"{{who}}{needy.progress.text}, and may be waiting for a worker"
-        return Verdict(Advice.NAME_ONLY, Cause.NEEDS_WORKER, text, needy.hostname)
-    return next((_hold(pod) for pod in live if pod.progress.cause in _COMING), _hold(live[0]) if live else None)
-
-
-def _hold(pod: PodState) -> Verdict:
-    cause, text, shortages = pod.progress
-    return Verdict(Advice.HOLD, cause, "{who}" + text, pod.hostname, shortages=shortages)
-
-
 def _shared_a_barrier(pod: PodState, asker: PodState) -> bool:
     """Such pods start together, so neither waits for the other's container or port."""
     if not (asker.gang and asker.waiter and pod.gang == asker.gang and pod.waiter):
         return False
     return pod.waiter.is_running or (pod.waiter.has_passed and pod.waiter.ended >= asker.waiter.started > 0)
+
+
+def _addresses(pods: list[PodState], service: Service) -> tuple[str, ...]:
+    return tuple(sorted({each for pod in pods for each in pod.addresses if service.is_headless}))
+
+
+def _of_running(running: list[PodState], pods: list[PodState], service: Service, place: Place) -> Verdict:
+    """Of the `pods` behind a name, it must lead only to those that are `running`."""
+    addresses = _addresses(running, service)
+    published = _addresses([pod for pod in pods if service.publishes_early and not pod.has_ended], service)
+    cause, text = Cause.RUNNING, "{who} is ready; the waiter should end shortly, or cannot reach DNS or the port"
+    if not (service.publishes_early or any(pod.is_ready for pod in running)):
+        cause, text = Cause.NOT_READY, "{who} runs but is not Ready, and its Service publishes only ready pods"
+    elif place.host and not service.is_headless:
+        text = f"Service {service.name} is not headless, so its pods may have no names"
+    elif addresses and set(published) - set(addresses):
+        text = "{who} is ready, but its name still leads to another pod too"
+    return Verdict(Advice.NAME_AND_PORT, cause, text, running[0].hostname, addresses)
+
+
+def _of_coming(live: list[PodState], asker: PodState, view: View) -> Verdict:
+    if needy := next((pod for pod in live if _may_wait_for(pod, asker, view, set())), None):
+        text = f"{{who}}{needy.progress.text}, and may be waiting for a worker"
+        return Verdict(Advice.NAME_ONLY, Cause.NEEDS_WORKER, text, needy.hostname)
+    return _hold(next((pod for pod in live if pod.progress.cause is not Cause.FAILED), live[0]))
+
+
+def _hold(pod: PodState) -> Verdict:
+    cause, text, shortages = pod.progress
+    return Verdict(Advice.HOLD, cause, "{who}" + text, pod.hostname, shortages=shortages)
 
 
 def _has_succeeded(place: Place, pods: list[PodState], namespace: Namespace, asker: PodState) -> bool:

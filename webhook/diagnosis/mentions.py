@@ -41,6 +41,7 @@ def _names_a_shape(words: tuple[str, ...], shapes: tuple[str, ...], subdomain: s
     for host, *rest in (word.split(".") for word in words):
         if subdomain and rest[:1] == [subdomain]:
             return True
-        if any(map(str.isalpha, host)) and any(fnmatchcase(shape, _NUMBER.sub("0", host)) for shape in shapes):
+        is_telling = any(map(str.isalpha, host)) or ("-" in host and rest[:1] == ["*"])  # or like `$JOB-$i.$SERVICE`
+        if is_telling and any(fnmatchcase(shape, _NUMBER.sub("0", host)) for shape in shapes):
             return True
     return False

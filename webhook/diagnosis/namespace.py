@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple, TypeVar
 
 from webhook.diagnosis.pods import PodState
-from webhook.diagnosis.progress import Json
+from webhook.diagnosis.progress import Json, condition
 
 Key = tuple[str, ...]
 Record = TypeVar("Record")
@@ -29,6 +29,7 @@ class Job(NamedTuple):
     uid: str
     pods_at_once: int  # how many can exist now
     completed: tuple[range, ...]  # indexes
+    pod_labels: dict[str, str]
 
 
 def read_service(raw: Json) -> Service:
@@ -40,13 +41,18 @@ def read_service(raw: Json) -> Service:
 
 
 def read_job(raw: Json) -> Job:
+    metadata, spec, status = raw["metadata"], raw["spec"], raw["status"]
+
     def ranges(key: str) -> tuple[range, ...]:
-        bounds = (part.split("-") for part in raw.get("status", {}).get(key, "").split(",") if part)
+        bounds = (part.split("-") for part in status.get(key, "").split(",") if part)
         return tuple(range(int(each[0]), int(each[-1]) + 1) for each in bounds)
 
-    parallelism, completed = raw["spec"].get("parallelism", 1), ranges("completedIndexes")
-    remaining = raw["spec"].get("completions", parallelism) - sum(map(len, completed + ranges("failedIndexes")))
-    return Job(raw["metadata"]["name"], raw["metadata"]["uid"], min(parallelism, remaining), completed)
+    parallelism = spec.get("parallelism", 1)
+    done = status.get("succeeded", 0) + sum(map(len, ranges("failedIndexes")))
+    has_ended = any(condition(raw, kind).get("status") == "True" for kind in ("Complete", "Failed"))
+    at_once = 0 if has_ended else max(0, min(parallelism, spec.get("completions", parallelism) - done))
+    labels = spec.get("template", {}).get("metadata", {}).get("labels") or {}
+    return Job(metadata["name"], metadata["uid"], at_once, ranges("completedIndexes"), labels)
 
 
 class Namespace:
@@ -86,7 +92,7 @@ class Namespace:
         return {("service", name), ("service",)} if self._put(self.services, name, service) else set()
 
     def put_job(self, name: str, job: Job | None) -> set[Key]:
-        return {("job", name)} if self._put(self.jobs, name, job) else set()
+        return {("job", name), ("job",)} if self._put(self.jobs, name, job) else set()
 
     def service(self, name: str) -> Service | None:
         self.keys_read.add(("service", name))
@@ -99,6 +105,10 @@ class Namespace:
     def job(self, name: str) -> Job | None:
         self.keys_read.add(("job", name))
         return self.jobs.get(name)
+
+    def jobs_making(self, labels: dict[str, str]) -> list[Job]:
+        self.keys_read.add(("job",))
+        return [job for job in self.jobs.values() if labels.items() <= job.pod_labels.items()]
 
     def called(self, host: str) -> list[PodState]:
         """The pods with that name or hostname."""

@@ -1,10 +1,13 @@
 """Which Service, and which of its hosts, a name means: `[host.]service[.namespace[.svc[.domain]]]`."""
 
+import re
 from collections.abc import Callable
 from typing import NamedTuple
 
 from webhook.diagnosis.namespace import Namespace
 from webhook.diagnosis.pods import PodState
+
+_LABEL = re.compile(r"[a-z0-9_-]{1,63}")
 
 
 class View(NamedTuple):
@@ -37,6 +40,8 @@ def locate(name: str, asker: PodState, view: View) -> Place | None:
     """None for a name outside the cluster."""
     labels = name[:254].lower().rstrip(".").split(".")
     match labels:
+        case _ if not all(map(_LABEL.fullmatch, labels)):  # a namespace becomes part of a path on the API server
+            return None
         case [service, namespace, "svc", *domain] if _is_this_cluster(domain, view):
             return Place("", service, namespace)
         case [host, service, namespace, "svc", *domain] if _is_this_cluster(domain, view):

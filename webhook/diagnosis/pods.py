@@ -30,6 +30,7 @@ class PodState(NamedTuple):
     addresses: tuple[str, ...]
     is_on_host_network: bool
     uses_cluster_dns: bool
+    has_own_searches: bool  # DNS search domains, which may complete a name in any way
     kind: str
     job: str  # empty for a pod that belongs to nothing
     attempt: int
@@ -47,6 +48,10 @@ class PodState(NamedTuple):
     @property
     def hosts(self) -> tuple[str, str]:
         return self.hostname, self.name
+
+    @property
+    def is_live(self) -> bool:
+        return not self.has_ended and self.progress.cause is not Cause.TERMINATING
 
     @property
     def devices(self) -> dict[str, int]:
@@ -86,6 +91,7 @@ def read_pod_state(raw: Json, waiter_names: tuple[str, ...] = ()) -> PodState | 
         addresses=tuple(each["ip"] for each in status.get("podIPs") or []),
         is_on_host_network=spec.host_network,
         uses_cluster_dns=spec.dns_policy != "Default" and not (spec.host_network and spec.dns_policy == "ClusterFirst"),
+        has_own_searches=bool((spec.dns_config or {}).get("searches")),
         kind=workload.kind,
         job=workload.job if owner or workload.job != pod.display_name else "",
         attempt=workload.attempt,

@@ -15,6 +15,7 @@ from webhook.inject.readback import waiter_option
 from webhook.model.names import WAITS_FOR, WARNING, WOULD_WAIT_FOR
 from webhook.model.plan import Wait
 from webhook.model.pod import read_pod
+from webhook.model.workload import number
 from webhook.status.errors import error, last_words
 from webhook.status.install import Install
 from webhook.status.snapshot import Snapshot
@@ -91,8 +92,8 @@ def _place_idle_waiter(raw: Json, pod: PodState, waiter: Waiter, row: Row, waits
 
 def _when(raw: Json, waited: int) -> str:
     """A container's times are whole seconds, hence the margin."""
-    timeout = waiter_option(read_pod(raw), "timeout").removesuffix("s")
-    return "early, as hopeless" if timeout.isdecimal() and waited + 5 < int(timeout) else "at the deadline"
+    timeout = number(waiter_option(read_pod(raw), "timeout").removesuffix("s"))
+    return "early, as hopeless" if timeout and waited + 5 < timeout else "at the deadline"
 
 
 def _shortened(names: list[str]) -> str:

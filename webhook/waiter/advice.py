@@ -24,7 +24,8 @@ class Answer:
         if not (isinstance(hold, bool) and isinstance(cause, str) and isinstance(names, dict)):
             raise TypeError
         self.hold, self.is_hopeless = hold, fields.get("hopeless") is True
-        self.cause = "".join(filter(str.isprintable, " ".join(cause.split())))[:500]
+        self.at_barrier = fields.get("barrier") is True
+        self.cause = cause[:500]
         self.finished = {name for name in names if names[name].get("finished") is True}
         self.name_only = {name for name in names if names[name].get("nameOnly") is True}
         self.addresses: dict[str, list[str]] = {name: names[name].get("addresses", []) for name in names}
@@ -34,7 +35,7 @@ class Answer:
 
 
 UNREACHED, CANNOT_TELL = Answer({"hold": False}), Answer({"hold": False})
-REACHING, ACKNOWLEDGED = Answer({"hold": True}), Answer({"hold": True})
+REACHING, ACKNOWLEDGED = Answer({"hold": True, "barrier": True}), Answer({"hold": True, "barrier": True})
 
 
 def is_chunked(stream: io.BufferedReader) -> bool:
@@ -119,5 +120,5 @@ class Adviser:
             self.may_acknowledge = True
         elif self.may_acknowledge:
             self.may_acknowledge = False
-            if self.answer() in (REACHING, UNREACHED):
-                self.stand(ACKNOWLEDGED, STANDING_SECONDS)
+            answer = self.answer()
+            self.stand(ACKNOWLEDGED if answer in (REACHING, UNREACHED) else answer, STANDING_SECONDS)

@@ -12,9 +12,14 @@ LET_GO = "let go"  # a fault of the waiter's own, or what `check: auto` adds has
 TERMINATION_LOG = "/dev/termination-log"
 
 
+def printable(message: str) -> bytes:
+    """One line with no escape codes, since it may quote a hostfile or the watcher."""
+    return "".join(filter(str.isprintable, " ".join(message.split()))).encode()
+
+
 def say(message: str) -> None:
     try:
-        os.write(2, ("startgate: %s\n" % message).encode(errors="replace"))
+        os.write(2, b"startgate: %s\n" % printable(message))
     except OSError:
         pass  # a lost log line must not change how the wait ends
 
@@ -23,6 +28,6 @@ def leave_message(message: str) -> None:
     say(message)
     try:
         with open(os.open(TERMINATION_LOG, os.O_WRONLY | os.O_TRUNC), "wb") as log:
-            log.write(message.encode(errors="replace"))
+            log.write(printable(message))
     except OSError:
         pass  # outside a pod there is no such file

@@ -67,20 +67,16 @@ poll() {
   started=$now said=$now
   say "waiting for$targets, by plain lookups"
   for target in $targets; do
-    resolved_at=''
     while true; do
-      if resolves "${target%:*}" && resolves "${target%:*}"; then
-        accepts "$target" && break
-        resolved_at=${resolved_at:-$now}
-      else
-        resolved_at=''
-      fi
+      has_name=false
+      resolves "${target%:*}" && resolves "${target%:*}" && has_name=true
+      $has_name && accepts "$target" && break
       clock
       is_late=false
       [ "$timeout" -gt 0 ] && [ $((now - started)) -ge "$timeout" ] && is_late=true
       # The port that `auto` adds holds a pod for 20 minutes unless someone set a timeout, and never fails one.
-      if [ "$check" = auto ] && [ -n "$resolved_at" ]; then
-        [ "$ends_early" = true ] && [ $((now - resolved_at)) -ge 1200 ] && is_late=true
+      if [ "$check" = auto ] && $has_name; then
+        [ "$ends_early" = true ] && [ $((now - started)) -ge 1200 ] && is_late=true
         $is_late && let_go "$target resolves, but its port is still shut"
       fi
       $is_late && give_up "$target"

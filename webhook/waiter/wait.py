@@ -72,13 +72,17 @@ class Wait:
             say("no answer from the watcher, so %sgoing by name" % ("there is no barrier; " * self.barrier))
         self.answer = answer
         is_strict = self.is_auto and not self.has_lapsed
-        self.search.is_paused = answer.hold and (is_strict or self.barrier)
+        self.search.is_paused = answer.hold and (is_strict or self.is_at_barrier())
         for target in self.targets:
-            if is_strict and target.name not in answer.name_only:
-                target.goal = target.port, answer.addresses.get(target.name, [])
+            if is_strict:
+                port = 0 if target.name in answer.name_only else target.port
+                target.goal = port, answer.addresses.get(target.name, [])
             else:
                 target.goal = 0 if self.is_auto else target.port, []
         self.pending = [each for each in self.targets if each.reached != each.goal and each.name not in answer.finished]
+
+    def is_at_barrier(self) -> bool:
+        return self.barrier and self.answer.at_barrier
 
     def look(self) -> float:
         """Start this tick's sweep, unless held. Returns the seconds until there is more to do."""
@@ -99,8 +103,8 @@ class Wait:
 
     def is_hopeless(self) -> bool:
         """The watcher despairs of a name with no Service, not knowing that it may resolve some other way."""
-        is_missing = self.answer.hold or not all(target.addresses for target in self.pending)
-        return self.ends_early and self.answer.is_hopeless and is_missing
+        is_missing = any(each.name in self.answer.name_only and not each.addresses for each in self.pending)
+        return self.ends_early and self.answer.is_hopeless and (self.answer.hold or is_missing)
 
     def adds_to_the_name(self) -> bool:
         """Whether `check: auto` asks for more than that the names resolve."""
@@ -118,8 +122,7 @@ class Wait:
         return "%s %s after %.1f s" % (FOUND, self.describe(awaited), waited)
 
     def give_up(self, seconds: float) -> tuple[str, int]:
-        at_barrier = self.barrier and self.answer.hold
-        resolves = not at_barrier and self.last_look()
+        resolves = not self.is_at_barrier() and self.last_look()
         if resolves and not self.adds_to_the_name():
             return self.release(time.monotonic() - self.started), 0
         fail = self.fails and not resolves
@@ -155,7 +158,7 @@ def main(names: list[str], options: dict[str, str]) -> int:
         message, code = Wait(read_targets(names, options), options).run()
     except Exception as fault:  # noqa: BLE001 - whatever it is, it must not hold the job
         message, code = "%s: letting the pod go after a fault of the waiter's own: %r" % (LET_GO, fault), 0
-    leave_message(message.strip())
+    leave_message(message)
     os._exit(code)  # the job is waiting: skip the interpreter's clean-up
 
 

@@ -47,15 +47,18 @@ class Asker:
         self._names: dict[str, dict[str, object]] = {}
         self._patience = Patience()
 
+    def is_shown_by(self, pod: PodState | None) -> bool:
+        """A waiter runs on a node, so a watch that lacks its pod, or has it unscheduled, is behind."""
+        return bool(pod and pod.uid == self.question.uid and (pod.is_scheduled or self._any_address))
+
     def is_waiter_of(self, pod: PodState | None) -> bool:
         """Whether the caller is that pod's waiter, still waits, and asks only what it was told to."""
-        if not (pod and pod.uid == self.question.uid and pod.waiter) or pod.has_ended or pod.waiter.has_passed:
+        if not (pod and self.is_shown_by(pod) and pod.waiter) or pod.has_ended or pod.waiter.has_passed:
             return False
         if HOSTFILE not in pod.waiter.names and not set(self.question.names) <= set(pod.waiter.names):
             return False
         # A fresh pod's status has no address yet, and a node calls from any of its own.
-        is_unknown = not pod.addresses or pod.is_on_host_network
-        return self._any_address or (pod.is_scheduled and (is_unknown or self.source in pod.addresses))
+        return self._any_address or not pod.addresses or pod.is_on_host_network or self.source in pod.addresses
 
     def diagnose(self, pod: PodState, view: View) -> None:
         self.pod = pod
@@ -73,7 +76,7 @@ class Asker:
 
     @property
     def shown(self) -> Verdict:
-        return deadlocked(self.verdict) if self.gives_way and self.verdict.shortages else self.verdict
+        return deadlocked(self.verdict) if self.gives_way else self.verdict
 
     def speak(self) -> None:
         verdict = self.shown
@@ -82,6 +85,7 @@ class Asker:
             "cause": verdict.sentence(),
             "hopeless": self._patience.has_run_out(verdict.cause, time.monotonic()),
             "names": self._names,
+            **({"barrier": True} if verdict.cause is Cause.BARRIER else {}),
         }
         if (line := to_json(answer) + b"\n") != self.answer:
             self.answer, self.changed = line, time.monotonic()
@@ -99,6 +103,5 @@ class Asker:
 def _way(verdict: Verdict) -> dict[str, object]:
     if verdict.advice is Advice.GO:
         return {"finished": True}
-    if verdict.advice is Advice.NAME_ONLY:
-        return {"nameOnly": True}
-    return {"addresses": verdict.addresses} if verdict.addresses else {}
+    way = {"nameOnly": verdict.advice is Advice.NAME_ONLY, "addresses": verdict.addresses}
+    return {key: value for key, value in way.items() if value}

@@ -110,7 +110,7 @@ class Hub:
     def _known(self, asker: Asker) -> PodState | None:
         watched = self.namespaces.get(asker.question.namespace)
         pod = watched.index.pods.get(asker.question.pod) if watched else None
-        return pod if pod and pod.uid == asker.question.uid else None
+        return pod if asker.is_shown_by(pod) else None
 
     def _is_suspect(self, asker: Asker) -> bool:
         return self._strangers[asker.source] >= limits.MAX_STRANGERS

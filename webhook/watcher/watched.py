@@ -133,7 +133,7 @@ class Watched:
         question = asker.question
         self.index.keys_read = {("host", question.pod)}
         pod = self.index.pods.get(question.pod)
-        is_yet_to_show = not asker.pod and not (pod and pod.uid == question.uid)
+        is_yet_to_show = not asker.pod and not asker.is_shown_by(pod)
         try:
             if pod and asker.is_waiter_of(pod):
                 asker.diagnose(pod, self._view)
