@@ -40,6 +40,11 @@ def test_a_pod_that_serves_ssh_does_not_wait_on_a_mention():
     assert verdict(script_pod(f"/usr/sbin/sshd; ./report --to {A}", **GPU)) == "not-training"
 
 
+def test_a_peer_that_only_serves_ssh_is_not_held_back_from_its_launcher():
+    script = "if [ $JOB_COMPLETION_INDEX = 0 ]; then deepspeed -H hosts t.py; else service ssh start; sleep 1d; fi"
+    assert verdict(script_pod(script, {"MASTER_ADDR": A}, **GPU)) == "mpi-worker"
+
+
 @pytest.mark.parametrize(
     ("command", "expected"),
     [
@@ -80,6 +85,10 @@ def test_flags_for_the_images_entrypoint():
         (f"if ./is-head; then ray start --head; else ray start --address={A}:6379; fi", A),
         ("if ./is-head; then ray start --head; else ray start --address=head:6379; fi", "might-own"),
         (f"source /etc/fabric.sh; torchrun --master-addr={A} t.py", A),
+        (f"torchrun --master-addr={A}.$(cat /namespace).svc.cluster.local t.py", A),
+        (f"torchrun --master-addr={A}.team.svc.$DOMAIN t.py", f"{A}.team.svc"),
+        (f"torchrun --master-addr={A}$SUFFIX t.py", "unknowable"),
+        ("torchrun --master-addr=job-0.$SERVICE t.py", "unknowable"),
         ("python3 - <<END\nimport jax\njax.distributed.initialize( )\nEND", A),
         ("python3 -c 'jax.distributed.initialize(ADDRESS)'", "not-training"),
     ],

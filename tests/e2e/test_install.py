@@ -21,7 +21,7 @@ def assert_works(text="check: udp"):
     namespace = kube.new_namespace()
     kube.create(namespace, kube.worker("worker", "head", kube.BUSYBOX, ["true"]))
     kube.await_held(namespace, "worker")
-    kube.kubectl("-n", namespace, "create", "service", "clusterip", "head", "--tcp=1")
+    kube.publish(namespace, "head")
     assert kube.await_end(namespace, "worker") == "Succeeded"
     assert "'dns' or 'tcp'" in kube.set_config(text, check=False).stderr
     assert [pod["status"]["containerStatuses"][0]["restartCount"] for pod in kube.replicas()] == [0, 0]

@@ -25,7 +25,7 @@ def role_of(calls: list[Call], reading: Reading) -> Role:
 
 def dialled(workload: Workload, readings: list[Reading]) -> Evidence:
     main, calls = readings[0], calls_that_count(readings)
-    if main.only_serves_ssh and workload.is_training and not main.has_launcher:
+    if main.only_serves_ssh and (workload.is_training or calls) and not main.has_launcher:
         return Evidence(main.container, otherwise=Skip(Reason.MPI_WORKER))
     if not calls:
         return Evidence(main.container, mentioned(workload, main, in_env=True))

@@ -17,8 +17,8 @@ from webhook.model.plan import Target
 from webhook.model.workload import COMPLETION_INDEX, Workload
 
 _MAX_WORDS, _MAX_NAMES = 20_000, 500
-# A whole host name, in any text: not a part of a path or of a longer word, and with no unknown piece.
-_NAME = re.compile(r"(?:(?<![\w./\0-])|(?<=://))[a-z0-9][a-z0-9.-]*+(?![\w\0])")
+# A whole host name, in any text: not a part of a path or of a longer word. An unknown domain after it is left off.
+_NAME = re.compile(r"(?:(?<![\w./\0-])|(?<=://))[a-z0-9](?:[a-z0-9-]|\.(?!\0))*+(?![\w\0])")
 _RESOLVERS = frozenset({"getent", "nslookup", "dig", "host", "resolveip", "ping"})
 _JAX_DETECTS = re.compile(r"distributed\.initialize\(\s*+\)")
 _TPU_TOPOLOGY = re.compile(r"\d{1,3}(x\d{1,3}){1,2}")
