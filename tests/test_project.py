@@ -9,7 +9,7 @@ import textwrap
 
 import yaml
 
-from tests.support import ROOT
+from tests.support import ROOT, startgate
 from webhook import __version__
 from webhook.config.container import TemplateContainer
 from webhook.config.load import Config, from_data
@@ -55,6 +55,11 @@ def test_links_between_pages_lead_somewhere():
             if anchor:
                 headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
                 assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings], page
+
+
+def test_the_readmes_first_try_prints_what_it_shows():
+    [(path, shown)] = re.findall(r"\$ startgate explain (\S+)\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
+    assert startgate("explain", ROOT / path).stdout == shown
 
 
 def test_the_charts_schema_knows_every_setting():
