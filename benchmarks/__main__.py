@@ -25,6 +25,8 @@ if set(arguments.parts) - set(PARTS) or (arguments.parts and arguments.write):
 
 kube.install()
 rows, parts = [], arguments.parts or list(PARTS)
+sizes = list(footprint.sizes()) if "footprint" in parts else []  # first, while the cluster has room for its pods
+print(*sizes, sep="\n", file=sys.stderr)
 
 
 def record(measured):
@@ -50,7 +52,7 @@ lines += [
         f"cluster and the load. Kubernetes {version}; Python {platform.python_version()} outside the cluster."
     ),
     "",
-    *footprint.sizes(),
+    *sizes,
 ]
 report = "\n".join(lines)
 print(report)
