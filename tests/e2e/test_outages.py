@@ -72,14 +72,14 @@ def freeze_the_watcher(namespace):
         signal_watcher("CONT")
 
 
-def crash_the_watcher_three_times(_namespace):
+def crash_the_watcher_three_times():
     for _ in range(3):
         restarts = watcher_status()["restartCount"]
         signal_watcher("KILL")
         until(lambda restarts=restarts: watcher_status()["restartCount"] > restarts and watcher_status()["started"])
 
 
-def take_the_api_server_away(_namespace):
+def take_the_api_server_away():
     for _ in range(30):
         kube.run(kube.cluster_command(), "restart-apiserver", check=False)  # it may not be back yet
         time.sleep(2)
@@ -87,7 +87,7 @@ def take_the_api_server_away(_namespace):
 
 
 def take_dns_away(namespace):
-    """Pods that arrive meanwhile cannot even find the watcher."""
+    """Returns the pods that arrive meanwhile, which cannot even find the watcher."""
     kube.node("signal-dns", "STOP")
     try:
         arrivals = start_workers(namespace, "arrival")
@@ -96,26 +96,13 @@ def take_dns_away(namespace):
         kube.node("signal-dns", "CONT")
     for name in arrivals:
         await_cause(namespace, name, DOWNLOADING)
+    return arrivals
 
 
-def test_no_outage_releases_a_held_pod(namespace):
-    make(namespace, early_service("peers"), with_spec(kube.master("fit-0.peers"), initContainers=[SLOW_INIT]))
-    address_of(namespace, "fit-0")
-    workers = start_workers(namespace, "held")
-    for name in workers:
-        await_cause(namespace, name, DOWNLOADING)
-
-    for outage in (freeze_the_watcher, take_dns_away, crash_the_watcher_three_times, take_the_api_server_away):
-        outage(namespace)
-        assert [name for name in workers if not kube.is_held(namespace, name)] == [], outage.__name__
-        until(lambda: instructed(namespace) >= len(workers))  # or the next outage would only lengthen this one
-
-    open_gate(namespace, "fit-0")
-    for name in workers + [f"arrival-{kind}" for kind in WAITERS]:
-        assert ending(namespace, name).startswith("found"), kube.logs(
-            namespace, name, "-c", "await-master", "--timestamps"
-        )
-        assert kube.waiter_logs(namespace, name).count(DOWNLOADING) == 1
+def assert_still_held(namespace, workers):
+    assert [name for name in workers if not kube.is_held(namespace, name)] == []
+    # Every one must hear from the watcher again, or for it the next outage would only lengthen this one.
+    until(lambda: instructed(namespace) == len(workers))
 
 
 def test_with_no_watcher_a_guess_ends_a_barrier_keeps_trying_and_others_go_by_name(namespace):
@@ -177,3 +164,27 @@ def test_one_pods_connections_do_not_take_the_watcher_from_another_namespace(nam
         assert ending(namespace, "fit-1").startswith("found")
     finally:
         kube.api().call("DELETE", f"{core('pods', crowded)}/greedy")
+
+
+def test_no_outage_releases_a_held_pod(namespace):
+    """This comes last, since Kubernetes' controllers take a minute to recover from the API server's absence."""
+    make(namespace, early_service("peers"), with_spec(kube.master("fit-0.peers"), initContainers=[SLOW_INIT]))
+    address_of(namespace, "fit-0")
+    workers = start_workers(namespace, "held")
+    for name in workers:
+        await_cause(namespace, name, DOWNLOADING)
+
+    freeze_the_watcher(namespace)
+    assert_still_held(namespace, workers)
+    workers += take_dns_away(namespace)
+    assert_still_held(namespace, workers)
+    crash_the_watcher_three_times()
+    assert_still_held(namespace, workers)
+    take_the_api_server_away()
+    assert_still_held(namespace, workers)
+
+    open_gate(namespace, "fit-0")
+    for name in workers:
+        last_words = ending(namespace, name)
+        assert last_words.startswith("found"), kube.logs(namespace, name, "-c", "await-master", "--timestamps")
+        assert kube.waiter_logs(namespace, name).count(DOWNLOADING) == 1
