@@ -246,6 +246,21 @@ def test_a_leader_worker_set_goes_by_group_and_is_sure_of_its_size_once_a_worker
     assert not held(of_group(0, 0), of_group(0, 1), made(of_group(0, 2), 10))
 
 
+def test_a_lone_leader_gives_its_first_worker_ten_seconds():
+    leader = made(of_group(0, 0), 0)
+    assert held(leader, waited=9) == "1 of 1 are here; more pods may still be made"
+    assert not held(leader, waited=10)  # under LeaderReady, none comes while it is held
+    assert not held(leader, made(of_group(0, 1), 0), made(of_group(0, 2), 0), waited=1)
+
+
+def test_a_leader_that_launches_gives_its_first_worker_ten_seconds_and_later_ones_three():
+    leader = made(annotated(of_group(0, 0), waits_for="@workers"), 0)
+    others = [becomes(made(of_group(0, number), 0), "running") for number in (1, 2)]
+    assert held(leader, service(), waited=9) == "its workers may still be made"
+    assert not held(leader, service(), waited=10)
+    assert not held(leader, service(), *others, waited=3)
+
+
 def test_a_variable_that_the_operator_gives_every_container_is_no_sign_of_waiting():
     slow = of_group(0, 1, "init")
     slow["spec"]["initContainers"][0]["env"] = [{"name": "LWS_LEADER_ADDRESS", "value": "lws-0.peers.team"}]

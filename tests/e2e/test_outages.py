@@ -167,7 +167,7 @@ def test_one_pods_connections_do_not_take_the_watcher_from_another_namespace(nam
 
 
 def test_no_outage_releases_a_held_pod(namespace):
-    """This comes last, since Kubernetes' controllers take a minute to recover from the API server's absence."""
+    """Runs last, since Kubernetes' controllers take a minute to recover from the API server's absence."""
     make(namespace, early_service("peers"), with_spec(kube.master("fit-0.peers"), initContainers=[SLOW_INIT]))
     address_of(namespace, "fit-0")
     workers = start_workers(namespace, "held")

@@ -16,7 +16,7 @@ from itertools import count, islice
 from webhook.diagnosis.masters import behind
 from webhook.diagnosis.namespace import JobState
 from webhook.diagnosis.pods import PodState
-from webhook.diagnosis.result import APPEARING_SECONDS, HOPELESS_AFTER, UNSEEN_WAIT_SECONDS, Cause, Diagnosis, Need
+from webhook.diagnosis.result import HOPELESS_AFTER, UNSEEN_WAIT_SECONDS, Cause, Diagnosis, Need
 from webhook.diagnosis.scope import Scope, locate
 from webhook.model.dns import DnsName
 from webhook.model.workload import Group
@@ -114,7 +114,7 @@ class Barrier:
             return late
         is_size_known = self._size or 0 < self._group.jobs <= len(self._jobs)
         is_complete = is_size_known and not self._missing(_EVERYONE, self._members)
-        if not is_complete and self._is_appearing():
+        if not is_complete and self._scope.may_more_pods_appear(self._any_pod):
             return Diagnosis(Need.HOLD, Cause.STARTING, "more pods may still be made")
         return late
 
@@ -209,15 +209,12 @@ class Barrier:
             text = "{who} of the last attempt is still terminating, and its successor is yet to come"
             cause = Cause.NO_POD if old.is_lost(self._scope.clock) else Cause.TERMINATING
             return Diagnosis(Need.HOLD, cause, text, hostname, since=old.progress.since)
-        if self._is_appearing():
+        if self._scope.may_more_pods_appear(self._any_pod):
             return Diagnosis(Need.HOLD, Cause.STARTING, "{who} does not exist yet", hostname)
         if failed := next((pod for pod in self._pods if pod.hostname == hostname and pod.has_ended), None):
             text, since = "{who}" + failed.progress.text, max(since, failed.progress.since)
             return Diagnosis(Need.HOLD, Cause.FAILED, text, hostname, since=since)
         return Diagnosis(Need.HOLD, Cause.NO_POD, "{who} does not exist yet", hostname, since=since)
-
-    def _is_appearing(self) -> bool:
-        return self._scope.clock.is_recent(self._namespace.last_change(self._any_pod), APPEARING_SECONDS)
 
     @cached_property
     def _size(self) -> int:

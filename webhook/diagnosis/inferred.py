@@ -2,7 +2,7 @@
 
 from webhook.diagnosis.masters import diagnose_by_job, hold_or_go
 from webhook.diagnosis.pods import PodState
-from webhook.diagnosis.result import APPEARING_SECONDS, Cause, Diagnosis, Need
+from webhook.diagnosis.result import Cause, Diagnosis, Need
 from webhook.diagnosis.scope import Scope
 from webhook.model.dns import DnsName
 
@@ -16,7 +16,7 @@ def diagnose_first_pod(name: str, asker: PodState, scope: Scope) -> Diagnosis:
     if not (first := max(pods, key=lambda pod: (pod.is_live, pod.created), default=None)):
         if settled := diagnose_by_job(host, asker, namespace):
             return settled._replace(need=Need.GO)
-        is_expected = scope.clock.is_recent(namespace.last_change(asker), APPEARING_SECONDS)
+        is_expected = scope.may_more_pods_appear(asker)
         return Diagnosis(Need.HOLD if is_expected else Need.GO, Cause.NO_POD, "{who}'s pod does not exist", host)
     if first.progress.is_on_its_way:
         return hold_or_go(first, asker, scope)

@@ -10,15 +10,7 @@ from webhook.diagnosis.deadlock import JobKey, deadlocked, job_key
 from webhook.diagnosis.inferred import diagnose_first_pod
 from webhook.diagnosis.masters import diagnose, diagnose_in_own_job
 from webhook.diagnosis.pods import PodState
-from webhook.diagnosis.result import (
-    APPEARING_SECONDS,
-    CANNOT_TELL,
-    HOPELESS_AFTER,
-    Cause,
-    Diagnosis,
-    Need,
-    most_blocking,
-)
+from webhook.diagnosis.result import CANNOT_TELL, HOPELESS_AFTER, Cause, Diagnosis, Need, most_blocking
 from webhook.diagnosis.scope import Scope
 from webhook.diagnosis.ssh import ssh_ports, workers_of
 from webhook.diagnosis.waiter_state import WaiterState
@@ -99,7 +91,7 @@ class _Wait:
         if self._options.is_inferred:
             return self._for_first_pod()
         if WORKERS in self._waiter.names:
-            if self._scope.clock.is_recent(self._scope.own.last_change(self._pod), APPEARING_SECONDS):
+            if self._scope.may_more_pods_appear(self._pod):
                 return _hold(Diagnosis(Need.HOLD, Cause.STARTING, "its workers may still be made"))
             self._ports |= dict.fromkeys(workers_of(self._pod, self._scope.own), "")
         # The barrier is open, if there is one. A diagnosis from it now names a member that it went on without.

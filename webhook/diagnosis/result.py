@@ -26,6 +26,8 @@ class Cause(StrEnum):
 HOPELESS_AFTER = {Cause.FAILED: 120, Cause.IMAGE: 300, Cause.NO_POD: 300, Cause.NO_SERVICE: 300, Cause.DEADLOCK: 600}
 # Controllers make a job's pods side by side. While the last was made less than this long ago, more may come.
 APPEARING_SECONDS = 3
+# A leader's first worker takes longer: one controller must make a StatefulSet, and another then makes its pods.
+FIRST_WORKER_SECONDS = 10
 # How long a pod is waited for while it runs something that may be waiting for the held pods, and does not show it.
 UNSEEN_WAIT_SECONDS = 120
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from webhook.diagnosis.clock import Clock
 from webhook.diagnosis.namespace import Namespace
 from webhook.diagnosis.pods import PodState
+from webhook.diagnosis.result import APPEARING_SECONDS, FIRST_WORKER_SECONDS
 from webhook.model.dns import DnsName, ServiceRef
 
 _LABEL = re.compile(r"[a-z0-9_-]{1,63}")
@@ -29,6 +30,12 @@ class Scope:
     def has_service(self, name: str, namespace: str) -> bool:
         found = self.namespace(namespace)
         return bool(found and name in found.services)
+
+    def may_more_pods_appear(self, pod: PodState) -> bool:
+        """Whether the pod's job got or lost a pod so recently that its controller may still be making others."""
+        is_lone_leader = pod.group and pod.group.precedes_workers and len(self.own.members(pod.group.key)) == 1
+        seconds = FIRST_WORKER_SECONDS if is_lone_leader else APPEARING_SECONDS
+        return self.clock.is_recent(self.own.last_change(pod), seconds)
 
 
 def locate(text: str, asker: PodState, scope: Scope) -> tuple[ServiceRef | None, bool]:

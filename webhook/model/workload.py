@@ -37,6 +37,7 @@ class Group(NamedTuple):
     key: GroupKey  # equal for all of them, and for no other pod of the namespace
     size: int = 0  # how many pods will surely be made, if this one shows it
     first_worker: str = ""  # with a size: the hostname from which the workers are numbered
+    precedes_workers: bool = False  # its workers are made after it, perhaps only once it is Ready
     jobs: int = 0  # how many batch Jobs make them, if this one shows it
     is_elastic: bool = False
     is_spare: bool = False  # the job runs without this pod, which is not counted in its size

@@ -19,16 +19,21 @@ def describe(pod: Pod) -> Workload | None:
     size = metadata.annotations.get(PREFIX + "size", UNKNOWN)
     address = f"{leader}.{pod.spec.subdomain}.{metadata.namespace}".rstrip(".")
     # Under `startupPolicy: LeaderReady`, which no pod shows, a leader's workers are not sure to come.
-    sure_size = (number(size) or 0) if is_worker or size == "1" else 0
+    precedes_workers = not is_worker and size != "1"
+    sure_size = 0 if precedes_workers else number(size) or 0
     revision = metadata.labels.get(PREFIX + "template-revision-hash", "")
     return Workload(
         pod,
         "LeaderWorkerSet",
         name,
         group=Group(
-            ("LeaderWorkerSet", leader, revision), size=sure_size, first_worker=f"{leader}-1", is_rendezvous=True
+            ("LeaderWorkerSet", leader, revision),
+            size=sure_size,
+            first_worker=f"{leader}-1",
+            precedes_workers=precedes_workers,
+            is_rendezvous=True,
         ),
-        mpi=Mpi() if is_worker or size == "1" else Mpi(awaits_group=True),
+        mpi=Mpi(awaits_group=precedes_workers),
         survives_failed_waiter=False,  # one restarted init container recreates the whole group
         has_training_operator=True,
         env={
