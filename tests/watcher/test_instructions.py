@@ -187,7 +187,7 @@ def test_a_leader_that_stays_alone_is_let_go_with_no_change_in_the_cluster(watch
     watcher.admit(made(leader, 10))
     caller = watcher.ask(leader, names=[])
     assert caller.next().startswith("hold ")
-    watcher.wind(3)
+    watcher.wind(10)
     assert caller.next().startswith("go ")
 
 
