@@ -64,7 +64,7 @@ def workers_of(workload: Workload, parsed: ParsedContainer) -> Names | None:
         return _listed(parsed, env[mpi.hosts_variable], f"env {variable}", Origin.WORKER)
     if variable:
         return _in_hostfile(workload, parsed, env[variable], f"env {variable}")
-    if mpi.awaits_group:
+    if workload.group and workload.group.precedes_workers:  # no list: its workers are the rest of its group
         candidate = Candidate(Target(WORKERS), "its launcher", Origin.WORKER)
         return Names(parsed.container, (candidate,), ssh_port=port_of_launcher(parsed) or "auto")
     return _of_command(workload, parsed, launch) if launch else None

@@ -52,7 +52,6 @@ class Mpi(NamedTuple):
     hostfile_variables: tuple[str, ...] = ()
     hosts_variable: str = ""
     workers_never_wait: bool = False
-    awaits_group: bool = False  # it has no list, and its workers are the other pods of its group
     may_precede_hosts: bool = False  # a hostfile may list its own later pods, which are made only once it is Ready
     is_own_name_early: bool = False  # it resolves while the launcher is still in its init containers
 

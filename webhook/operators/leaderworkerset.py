@@ -3,7 +3,7 @@
 from webhook.model.env import UNKNOWN
 from webhook.model.plan import Reason
 from webhook.model.pod import Pod
-from webhook.model.workload import Group, Mpi, Operator, Order, Workload, number
+from webhook.model.workload import Group, Operator, Order, Workload, number
 
 PREFIX = "leaderworkerset.sigs.k8s.io/"
 
@@ -33,7 +33,6 @@ def describe(pod: Pod) -> Workload | None:
             precedes_workers=precedes_workers,
             is_rendezvous=True,
         ),
-        mpi=Mpi(awaits_group=precedes_workers),
         survives_failed_waiter=False,  # one restarted init container recreates the whole group
         has_training_operator=True,
         env={
